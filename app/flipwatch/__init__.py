@@ -1,0 +1,1 @@
+"""Supervise long coding-agent runs."""
