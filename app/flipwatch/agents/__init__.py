@@ -1,0 +1,8 @@
+"""The agents that flipwatch knows. To add one, write its module and list it here."""
+
+from flipwatch.agents.agent import Agent
+from flipwatch.agents.claude_code import ClaudeCode
+from flipwatch.agents.generic import Generic
+
+AGENTS: tuple[Agent, ...] = (ClaudeCode(),)
+GENERIC = Generic()

@@ -1,0 +1,116 @@
+"""Claude Code: where its sessions are, and how to start and resume one."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
+from flipwatch.agents.claude_code.decoders import SessionLog, Stream
+from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.errors import UserError
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+_RESUMING = ("--resume", "-r", "--continue", "-c", "--from-pr", "--teleport", "--fork-session")
+_CLOCK_SLACK_SECONDS = 1.0  # a process's start time is derived from the boot time, in whole seconds
+
+
+class _ProcessRecord(msgspec.Struct, rename="camel"):
+    session_id: str
+    status: str = ""
+
+
+class ClaudeCode(Agent):
+    name = "claude-code"
+    programs = ("claude", "claude-code")
+    syntax = Syntax(
+        one_value="--agent --agents --append-system-prompt --append-system-prompt-file --autocompact"
+        " --debug-file --effort --environment --fallback-model --input-format --json-schema --max-budget-usd"
+        " --max-thinking-tokens --max-turns --model -n --name --output-format --permission-mode"
+        " --permission-prompt-tool --permission-prompts --plugin-dir --plugin-url --session-id"
+        " --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot",
+        optional_value="-d --debug --from-pr --prompt-suggestions --remote-control -r --resume --teleport"
+        " -w --worktree",
+        many_values="--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools"
+        " --file --mcp-config --tools",
+    )
+
+    def format_of(self, row: dict[str, Any]) -> Format | None:
+        kind = row.get("type")
+        if "session_id" in row and "sessionId" not in row and kind in ("system", "assistant", "result"):
+            return "stream" if "subtype" in row or "message" in row else None
+        if kind in ("user", "assistant") and isinstance(row.get("message"), dict):
+            return "log"
+        return "log" if kind in ("queue-operation", "api-request-route", "file-history-snapshot") else None
+
+    def log_decoder(self, path: Path) -> SessionLog:
+        return SessionLog(path)
+
+    def stream_decoder(self) -> Stream:
+        return Stream()
+
+    def sessions(self, environment: Environment) -> Iterator[Session]:
+        return self._matching("*", environment)
+
+    def find(self, session_id: str, environment: Environment) -> Session | None:
+        return next(self._matching(glob.escape(session_id), environment), None)
+
+    def _matching(self, pattern: str, environment: Environment) -> Iterator[Session]:
+        for path in _config_folder(environment).glob(f"projects/*/{pattern}.jsonl"):
+            if not path.name.startswith("agent-"):  # older versions keep subagents here too
+                yield Session(self, path.stem, path, modified_time(path))
+
+    def session_of(self, process: Process) -> Session | None:
+        record = _record_of(process)
+        return self.find(record.session_id, process.environ()) if record else None
+
+    def is_waiting(self, process: Process) -> bool:
+        record = _record_of(process)
+        return record is not None and record.status in ("waiting", "idle")
+
+    def prepare(self, command: CommandLine, scratch: Path) -> Launch:
+        from uuid import uuid4
+
+        if command.has("--bg", "--background", "--cloud", "--desktop", "--tmux"):
+            raise UserError("that option moves Claude Code out of this process, where no limit could stop it")
+        if session_id := command.value_of("--session-id"):
+            return Launch(command, session_id)
+        if command.has(*_RESUMING):
+            resumed = "" if command.has("--fork-session") else command.value_of("--resume", "-r")
+            return Launch(command, resumed or "")
+        session_id = str(uuid4())
+        return Launch(command.with_option("--session-id", session_id), session_id)
+
+    def model_in(self, command: CommandLine) -> str | None:
+        model = command.value_of("--model")
+        return model if model and "-" in model else None  # `opus` and the like are aliases
+
+    def fresh(self, command: CommandLine) -> CommandLine:
+        return command.without(*_RESUMING, "--session-id")
+
+    def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine:
+        resumed = self.fresh(command).without("-p", "--print", "--input-format", "--json-schema")
+        return resumed.with_prompt(prompt).with_option("--resume", session_id).with_option("-p")
+
+    def resume_hint(self, session_id: str) -> list[str]:
+        return ["--resume", session_id]
+
+
+def _config_folder(environment: Environment) -> Path:
+    return Path(environment.get("CLAUDE_CONFIG_DIR") or home_in(environment) / ".claude")
+
+
+def _record_of(process: Process) -> _ProcessRecord | None:
+    path = _config_folder(process.environ()) / "sessions" / f"{process.pid}.json"
+    try:
+        if path.stat().st_mtime < process.create_time() - _CLOCK_SLACK_SECONDS:
+            return None  # left behind by an earlier process with this id
+        return msgspec.json.decode(path.read_bytes(), type=_ProcessRecord)
+    except (OSError, ValueError):
+        return None

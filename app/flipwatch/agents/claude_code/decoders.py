@@ -1,0 +1,173 @@
+"""Decode Claude Code's session log, and its stream-json output."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from flipwatch.agents.claude_code.conversation import Conversation
+from flipwatch.agents.claude_code.rows import ApiUsage, Message, Progress, Row, SideCall, StreamEvent
+from flipwatch.events import CallKind, Compaction, Event, ModelCall, ModelDescribed, Totals
+from flipwatch.sources import transcript
+from flipwatch.usage import Usage
+
+_RETRY_NOTICE = "The model call failed and is being retried."
+
+
+class SessionLog(Conversation):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._subagents = path.with_name(path.name.partition(".")[0]) / "subagents"
+        self._first_queued = 0.0
+        self._is_fork = False
+        self._is_subagent_file = path.name.startswith("agent-")  # opened alone, it is the main thread
+
+    def companions(self) -> Iterable[Path]:
+        return sorted([*self._subagents.rglob("agent-*.jsonl"), *self._subagents.rglob("calls.jsonl.record")])
+
+    def for_companion(self, path: Path) -> "SubagentLog":
+        return SubagentLog(path, self)
+
+    def decode(self, row: Row) -> Iterable[Event]:
+        if row.type in ("assistant", "user") and isinstance(row.message, Message):
+            return self._message(row, row.message)
+        if row.type == "system":
+            return self._system(row)
+        if row.type == "progress" and row.data:
+            return self._subagent_progress(row.data)
+        if row.type == "attachment" and row.attachment and row.attachment.type == "queued_command":
+            return self.prompt(row.attachment.prompt) if self._is_own(row) else ()
+        if row.type == "queue-operation" and row.timestamp and not self._first_queued:
+            self._first_queued = transcript.epoch_seconds(row.timestamp)
+        if row.type == "cost-state" and self.session and not self._is_fork:  # a fork's sums hold its parent's
+            totals = {model.removesuffix("[1m]"): sums.classes() for model, sums in row.model_usage.items()}
+            return (Totals(self.at, self.session, row.start_time / 1000, totals),)
+        return ()
+
+    def _is_own(self, row: Row) -> bool:
+        """A fork opens with its parent's rows: marked so, or older than its first queued prompt."""
+        at = transcript.epoch_seconds(row.timestamp) if row.timestamp else self.at
+        if row.forked_from or (not self.session and 0 < at < self._first_queued):
+            self._is_fork = self._is_fork or row.type == "assistant"
+            return False
+        self.at = at
+        return True
+
+    def _message(self, row: Row, message: Message) -> Iterator[Event]:
+        if not self._is_own(row):
+            return
+        subagent = (row.agent_id or "sidechain") if row.is_sidechain and not self._is_subagent_file else ""
+        if not subagent and (session := row.session_id or self.session or "unknown") != self.session:
+            yield self.enter(session, row)
+        yield from (self.reply if row.type == "assistant" else self.user_turn)(row, message, subagent)
+
+    def _system(self, row: Row) -> Iterator[Event]:
+        if row.subtype == "compact_boundary" and not row.is_sidechain and self._is_own(row):
+            yield Compaction(self.at)
+        elif row.subtype == "api_error" and self._is_own(row):
+            yield transcript.output(self.at, "notice", _RETRY_NOTICE)
+
+    def _subagent_progress(self, progress: Progress) -> Iterable[Event]:
+        inner = progress.message.message if isinstance(progress.message, Row) else None
+        if not (isinstance(inner, Message) and inner.id and inner.usage and self.session):
+            return ()
+        final, subagent = inner.stop_reason is not None, progress.agent_id or "subagent"
+        return self.calls(inner.id, inner.model or "", inner.usage, final, subagent)
+
+
+class _SubagentRecord(msgspec.Struct):
+    description: str = ""
+
+
+class SubagentLog(Conversation):
+    """A subagent's own file, or the record of the calls that Claude Code makes for itself."""
+
+    def __init__(self, path: Path, main: SessionLog) -> None:
+        super().__init__()
+        self._main = main
+        self._side_model = ""
+        self._label = path.stem.removeprefix("agent-")
+        with suppress(OSError, ValueError):
+            record = msgspec.json.decode(path.with_suffix(".meta.json").read_bytes(), type=_SubagentRecord)
+            self._label = f"{record.description} ({self._label[:7]})" if record.description else self._label
+
+    def decode(self, row: Row) -> Iterable[Event]:
+        if row.forked_from:
+            return ()
+        self.session = row.session_id or self._main.session
+        if row.timestamp:
+            self.at = transcript.epoch_seconds(row.timestamp)
+        if row.type in ("assistant", "user") and isinstance(row.message, Message):
+            return (self.reply if row.type == "assistant" else self.user_turn)(row, row.message, self._label)
+        if row.attachment and row.attachment.type == "model_call":
+            return self._side_call(row.uuid or "", row.attachment)
+        return ()
+
+    def _side_call(self, id: str, call: SideCall) -> Iterator[Event]:
+        if call.sent:
+            self._side_model = call.sent.model or ""
+        if call.came and call.came.usage and (usage := call.came.usage.classes()):
+            kind: CallKind = "compaction" if call.source == "compact" else "side"
+            yield ModelCall(self.at, id, self.session, self._side_model, usage, kind)
+
+
+class Stream(Conversation):
+    """Output counts on stdout are placeholders until a `message_delta` or the `result` row."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._streaming = Message()
+        self._begin_launch()
+
+    def _begin_launch(self) -> None:
+        self._main_model = ""
+        self._prompt_sizes: dict[str, int] = {}
+        self._has_unlisted_calls = False
+        self._turns = Usage()
+
+    def decode(self, row: Row) -> Iterator[Event]:
+        if row.timestamp:
+            self.at = transcript.epoch_seconds(row.timestamp)
+        if row.stream_session_id and row.stream_session_id != self.session:
+            self._begin_launch()
+            yield self.enter(row.stream_session_id, row)
+        subagent = row.parent_tool_use_id or ""
+        self._has_unlisted_calls |= bool(subagent) or row.subtype == "compact_boundary"
+        if row.type == "assistant" and isinstance(row.message, Message):
+            if row.message.usage and not subagent and (size := row.message.usage.classes().context):
+                self._main_model = row.message.model or ""
+                self._prompt_sizes[row.message.id or ""] = size
+            yield from self.reply(row, row.message, subagent)
+        elif row.type == "user" and isinstance(row.message, Message):
+            yield from self.user_turn(row, row.message, subagent)
+        elif row.event:
+            yield from self._partial(row.event, subagent)
+        elif row.type == "result":
+            yield from self._result(row)
+        elif row.subtype == "compact_boundary":
+            yield Compaction(self.at)
+        elif row.subtype == "api_retry":
+            yield transcript.output(self.at, "notice", _RETRY_NOTICE)
+
+    def _partial(self, event: StreamEvent, subagent: str) -> Iterable[Event]:
+        if event.message:
+            self._streaming = event.message
+        if event.type == "message_delta" and event.usage and self._streaming.id:
+            return self.calls(self._streaming.id, self._streaming.model or "", event.usage, True, subagent)
+        return ()
+
+    def _result(self, row: Row) -> Iterator[Event]:
+        totals: dict[str, Usage] = {}
+        for name, sums in row.model_usage.items():
+            model = name.removesuffix("[1m]")
+            totals[model] = sums.classes()
+            if sums.context_window:
+                yield ModelDescribed(self.at, model, window=sums.context_window)
+        self._turns += (row.usage or ApiUsage()).classes()
+        listed = sum(self._prompt_sizes.values())
+        main_total = totals.get(self._main_model)
+        # After a resume or a fork, modelUsage also holds what earlier launches spent.
+        if not main_total or (main_total.context > listed and not self._has_unlisted_calls):
+            totals[self._main_model] = self._turns
+        yield Totals(self.at, self.session, 0, totals)

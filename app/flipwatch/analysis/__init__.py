@@ -1,0 +1,1 @@
+"""The fold: everything known about a run, from its events alone."""

@@ -1,0 +1,43 @@
+"""What the fold concludes, with its evidence."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from flipwatch.limits import Action
+
+AlertKind = Literal[
+    "budget-warning",
+    "tokens",
+    "dollars",
+    "time",
+    "edits",
+    "oscillation",
+    "repeated-failure",
+    "no-edits",
+    "trouble",
+]
+LIMIT_KINDS: tuple[AlertKind, ...] = ("tokens", "dollars", "time", "edits")
+
+
+class Alert(Struct, frozen=True):
+    kind: AlertKind
+    message: str
+    path: str = ""
+    action: Action = "warn"
+    """What the limits say should happen."""
+    at: float = 0.0
+    position: int = 0
+    spent: float = 0.0
+    """Equivalent tokens when it was raised."""
+    dollars: float | None = None
+
+    @property
+    def quiet(self) -> bool:
+        """A hint, which rings no bell."""
+        return self.kind in ("repeated-failure", "no-edits")
+
+    @property
+    def outcome(self) -> Literal["limit", "oscillation"]:
+        """How a run ends that this alert stops."""
+        return "oscillation" if self.kind in ("oscillation", "edits") else "limit"

@@ -1,0 +1,76 @@
+"""Compare a run with its limits."""
+
+from collections.abc import Callable, Iterator
+
+from flipwatch.analysis.alerts import Alert, AlertKind
+from flipwatch.analysis.checkpoint import Copyable
+from flipwatch.analysis.spend import Spend
+from flipwatch.limits import WARNING_SHARE, Limits
+from flipwatch.units import format_dollars, format_duration, format_size
+from flipwatch.usage import Usage
+
+
+class Budget(Copyable):
+    def __init__(self, limits: Limits) -> None:
+        self.set(limits)
+        self.since = 0.0
+        self._usage_before = Usage()
+        self._dollars_before = 0.0
+        self._edits: dict[str, int] = {}
+
+    def set(self, limits: Limits) -> None:
+        self.limits = limits
+        self.exceeded: dict[AlertKind, Alert] = {}
+        self._warned: set[str] = set()
+
+    def start_counting(self, at: float, spend: Spend) -> None:
+        self.since, self._usage_before, self._dollars_before = at, spend.usage, spend.known_dollars
+        self._edits = {}
+
+    def tokens_used(self, spend: Spend) -> float:
+        return (spend.usage - self._usage_before).equivalent(self.limits.cache_weight)
+
+    def dollars_used(self, spend: Spend) -> float:
+        return spend.known_dollars - self._dollars_before
+
+    def check_spend(self, spend: Spend) -> Iterator[Alert]:
+        if tokens := self.limits.budget_tokens:
+            yield from self._check("tokens", "token budget", self.tokens_used(spend), tokens, format_size)
+        if dollars := self.limits.budget_usd:
+            yield from self._check(
+                "dollars", "dollar budget", self.dollars_used(spend), dollars, format_dollars
+            )
+            for model in sorted(spend.unpriced - self._warned):
+                self._warned.add(model)
+                message = (
+                    f"No price is known for {model or 'this model'}, so the dollar budget leaves it out."
+                )
+                yield Alert("trouble", message + " Set its price in flipwatch.toml, or use --budget-tokens.")
+
+    def check_time(self, now: float) -> Iterator[Alert]:
+        if self.limits.max_time and self.since:
+            yield from self._check(
+                "time", "time limit", now - self.since, self.limits.max_time, format_duration
+            )
+
+    def count_edit(self, path: str) -> Iterator[Alert]:
+        edits = self._edits[path] = self._edits.get(path, 0) + 1
+        if (limit := self.limits.max_edits_per_file) and edits > limit and "edits" not in self.exceeded:
+            yield self._exceed("edits", f"{path} has been edited {edits} times; the limit is {limit}.", path)
+
+    def _check(
+        self, kind: AlertKind, name: str, used: float, limit: float, show: Callable[[float], str]
+    ) -> Iterator[Alert]:
+        if kind in self.exceeded:
+            return
+        if used >= limit:
+            yield self._exceed(kind, f"The {name} is used up: {show(used)} of {show(limit)}.")
+        elif used >= WARNING_SHARE * limit and kind not in self._warned:
+            self._warned.add(kind)
+            yield Alert(
+                "budget-warning", f"{used / limit:.0%} of the {name} is used: {show(used)} of {show(limit)}."
+            )
+
+    def _exceed(self, kind: AlertKind, message: str, path: str = "") -> Alert:
+        self.exceeded[kind] = Alert(kind, message, path, self.limits.on_budget)
+        return self.exceeded[kind]

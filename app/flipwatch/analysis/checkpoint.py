@@ -1,0 +1,16 @@
+"""Cheap copies of the fold's parts, so that a replay can seek."""
+
+from copy import copy
+from typing import Self
+
+
+class Copyable:
+    """Copies one level down. A list, set or dict in a subclass must hold only immutable values."""
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update((name, copy(value)) for name, value in self.__dict__.items())
+        return twin
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and other.__dict__ == self.__dict__

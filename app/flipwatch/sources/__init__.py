@@ -1,0 +1,1 @@
+"""Turn files, processes and the working tree into events."""

@@ -1,0 +1,102 @@
+"""Read a session's log from where the last read ended."""
+
+import heapq
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, Protocol
+
+from flipwatch.errors import UserError
+from flipwatch.events import Edit, Event, ModelCall, Totals
+from flipwatch.sources.decoder import Decoder
+from flipwatch.sources.growing_file import GrowingFile
+from flipwatch.sources.records import LineSplitter, LineTooLongError
+
+_BUSY_FOR_SECONDS = 5.0
+_BUSY_SEARCH_SECONDS = 0.05
+_QUIET_SEARCH_SECONDS = 0.5
+
+
+class Log(Protocol):
+    @property
+    def progress(self) -> float:
+        """How much of what exists has been read, from 0 to 1."""
+
+    def read(self, final: bool = False) -> Iterator[Event]:
+        """The events that are new since the last read; cheap when there are none.
+
+        `final` says that nothing more will be written. Exhaust the iterator before the next read.
+        """
+
+
+class JsonLinesLog:
+    """A JSON Lines file with its companions, merged by time."""
+
+    def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
+        self._main = _FollowedFile(path, new_decoder)
+        self._files = {path: self._main}
+        self._busy_until = self._search_at = 0.0
+
+    @property
+    def progress(self) -> float:
+        sources = [file.source for file in list(self._files.values())]
+        return min(1.0, sum(source.offset for source in sources) / (sum(s.size for s in sources) or 1))
+
+    def read(self, final: bool = False) -> Iterator[Event]:
+        now = time.monotonic()
+        files = [self._main]
+        if final or now >= self._search_at or self._main.has_news():
+            self._add_companions()
+            files = list(self._files.values())
+            busy = now < self._busy_until
+            self._search_at = now + (_BUSY_SEARCH_SECONDS if busy else _QUIET_SEARCH_SECONDS)
+        readers = [file.read(final) for file in files if file.has_news() or final]
+        if readers:
+            self._busy_until, self._search_at = now + _BUSY_FOR_SECONDS, now + _BUSY_SEARCH_SECONDS
+        return readers[0] if len(readers) == 1 else heapq.merge(*readers, key=attrgetter("at"))
+
+    def _add_companions(self) -> None:
+        decoder = self._main.decoder
+        for path in decoder.companions():
+            if path not in self._files:
+                self._files[path] = _FollowedFile(path, partial(decoder.for_companion, path))
+
+
+class _FollowedFile:
+    def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
+        self._new_decoder = new_decoder
+        self._news = False
+        self._start(path)
+
+    def _start(self, path: Path) -> None:
+        self.source, self.decoder, self._lines = GrowingFile(path), self._new_decoder(), LineSplitter()
+
+    def has_news(self) -> bool:
+        self._news = self.source.changed() or self._news
+        return self._news
+
+    def read(self, final: bool) -> Iterator[Event]:
+        self._news = False
+        try:
+            yield from self._read_again(final) if self.source.rewritten() else self._read_on(final)
+        except FileNotFoundError:
+            pass  # agents delete their logs; what was read stands
+        except (OSError, LineTooLongError) as error:
+            raise UserError(f"cannot read {self.source.path}: {error}") from error
+
+    def _read_on(self, final: bool) -> Iterator[Event]:
+        for chunk in self.source.read():
+            yield from self.decoder.decode_lines(self._lines.feed(chunk))
+        if final and (rest := self._lines.take_rest()):
+            yield from self.decoder.decode_lines((rest,))
+
+    def _read_again(self, final: bool) -> Iterator[Event]:
+        """Start over, and repeat only the events that count once however often they come."""
+        told_until = self.decoder.at
+        self._start(self.source.path)
+        self.source.changed()
+        for event in self._read_on(final):
+            if event.at > told_until or isinstance(event, ModelCall | Totals | Edit):
+                yield event
