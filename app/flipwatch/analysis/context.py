@@ -5,9 +5,11 @@ from typing import Literal
 from msgspec import Struct
 
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.events import ModelCall
+from flipwatch.events import ModelCall, Prompt
 
 Reset = Literal["compaction", "rotation", "session"]
+
+_MOST_SUMMARY_CALLS = 3
 
 
 class ContextPoint(Struct, frozen=True, gc=False):
@@ -18,6 +20,28 @@ class ContextPoint(Struct, frozen=True, gc=False):
     """What replaced the history just before this call."""
 
 
+class Pace(Copyable):
+    """Running sums over the steps from one call to the next."""
+
+    def __init__(self) -> None:
+        self.steps = 0
+        self.grown = self.carried = self.missed = 0.0
+
+    def add(self, grown: float, carried: float, missed: float) -> None:
+        """Of the `carried` tokens that the call before also sent, `missed` were not read from the cache."""
+        self.steps += 1
+        self.grown += grown
+        self.carried += carried
+        self.missed += missed
+
+
+def cache_misses(call: ModelCall, carried: int) -> float:
+    """How many of the `carried` tokens the call paid for in full."""
+    usage = call.usage
+    cached = usage.cache_read * call.prompt_size / usage.context if usage.context else 0
+    return max(carried - cached, 0)
+
+
 class Context(Copyable):
     def __init__(self) -> None:
         self.points: list[ContextPoint] = []
@@ -26,7 +50,12 @@ class Context(Copyable):
         """The smallest first prompt of any session: what a fresh context holds."""
         self.model = ""
         self.pending_reset: Reset | None = None
-        self._grown = self._steps = 0
+        self.pace = Pace()
+        self.restarts: list[int] = []
+        """The index in `points` of the first call after each rotation."""
+        self.summaries: set[int] = set()
+        """The indexes of the calls that wrote the summary for a rotation, and did no work."""
+        self._asked_at: int | None = None
 
     @property
     def last(self) -> int | None:
@@ -35,19 +64,33 @@ class Context(Copyable):
     @property
     def growth_per_call(self) -> float | None:
         """The mean step from one call to the next, leaving out resets."""
-        return self._grown / self._steps if self._steps else None
+        return self.pace.grown / self.pace.steps if self.pace.steps else None
 
     def reset(self, cause: Reset) -> None:
+        if (
+            cause == "rotation"
+            and self._asked_at
+            and len(self.points) - self._asked_at <= _MOST_SUMMARY_CALLS
+        ):
+            self.summaries.update(range(self._asked_at, len(self.points)))
         if self.points and self.pending_reset != "rotation":
             self.pending_reset = cause
 
-    def add(self, call: ModelCall, index: int) -> None:
+    def prompted(self, prompt: Prompt) -> None:
+        # Our prompt at the start of a session is a handoff; any later one asks for a summary.
+        under_way = self.pending_reset in (None, "compaction")
+        self._asked_at = len(self.points) if prompt.from_flipwatch and under_way else None
+
+    def add(self, call: ModelCall, index: int) -> ContextPoint:
         size, reset = call.prompt_size, self.pending_reset
         if not self.points or reset in ("rotation", "session"):
             self.floor = min(size, self.floor or size)
-        elif reset is None and (step := size - self.points[-1].size) >= 0:
-            self._grown += step
-            self._steps += 1
-        self.points.append(ContextPoint(size, index, reset))
+        elif reset is None and size >= (carried := self.points[-1].size):
+            self.pace.add(size - carried, carried, cache_misses(call, carried))
+        point = ContextPoint(size, index, reset)
+        if reset == "rotation":
+            self.restarts.append(len(self.points))
+        self.points.append(point)
         self.peak = max(size, self.peak or 0)
         self.model, self.pending_reset = call.model, None
+        return point

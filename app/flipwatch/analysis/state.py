@@ -10,6 +10,7 @@ from flipwatch.analysis.activity import Activity
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.budget import Budget
 from flipwatch.analysis.checkpoint import Copyable
+from flipwatch.analysis.contents import Contents, names_a_file
 from flipwatch.analysis.context import Context
 from flipwatch.analysis.files import Files, Moment
 from flipwatch.analysis.spend import Spend
@@ -45,6 +46,7 @@ class RunState(Copyable):
         self.damaged_lines = 0
         self.spend = Spend()
         self.context = Context()
+        self.contents = Contents()
         self.files = Files()
         self.activity = Activity()
         self.budget = Budget(what_if or Limits())
@@ -126,6 +128,8 @@ class RunState(Copyable):
         self.session, self.agent, self.cwd = event.id, event.agent, self.cwd or event.cwd
 
     def _prompt(self, event: events.Prompt) -> None:
+        self.context.prompted(event)
+        self.contents.add("prompts", "", event.size)
         if not event.from_flipwatch:
             self.activity.instruct(event)
 
@@ -133,7 +137,7 @@ class RunState(Copyable):
         known = len(self.spend.calls)
         index = self.spend.add_call(call, self.position)
         if index == known and call.kind == "main" and call.prompt_size:
-            self.context.add(call, index)
+            self.contents.send(self.context.add(call, index))
         self._check_spend()
 
     def _totals(self, event: events.Totals) -> None:
@@ -147,14 +151,20 @@ class RunState(Copyable):
     def _output(self, event: events.Output) -> None:
         if event.kind == "reply" and not event.subagent:
             self.activity.last_reply = event.text
+            self.contents.add("replies", "", event.size)
+        elif event.kind == "thinking" and not event.subagent:
+            self.contents.add("thinking", "", event.size)
 
     def _tool_call(self, call: events.ToolCall) -> None:
         self.activity.running[call.id] = call
 
     def _tool_result(self, result: events.ToolResult) -> None:
-        if (call := self.activity.running.pop(result.id, None)) and (
-            alert := self.activity.finish(call, result)
-        ):
+        if not (call := self.activity.running.pop(result.id, None)):
+            return
+        if not call.subagent:
+            path = self.relative(call.target) if names_a_file(call) else ""
+            self.contents.add_result(call, path, result.size, len(self.rotations))
+        if alert := self.activity.finish(call, result):
             self._raise([alert])
 
     def _edit(self, edit: events.Edit) -> None:

@@ -1,0 +1,90 @@
+"""Note what enters the main thread's context, by size alone."""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from flipwatch.analysis.checkpoint import Copyable
+from flipwatch.analysis.context import ContextPoint
+from flipwatch.events import ToolCall
+
+CHARACTERS_PER_TOKEN = 3.5
+_JUMPS_KEPT = 3
+
+Origin = tuple[str, str]
+"""A tool's name or a kind of message, and the file if there is one."""
+
+
+class Arrival(Struct, frozen=True, gc=False):
+    call: ToolCall
+    path: str
+    tokens: float
+
+
+class Jump(Struct, frozen=True, gc=False):
+    tokens: int
+    point: ContextPoint
+    cause: Arrival | None
+
+
+@lru_cache(maxsize=256)
+def _searches(tool: str) -> bool:
+    return bool(re.search("grep|glob|search|find", tool, re.IGNORECASE))
+
+
+def names_a_file(call: ToolCall) -> bool:
+    """Whether the call's target is a path, as opposed to a command or a pattern."""
+    return call.kind in ("read", "edit") and not _searches(call.name)
+
+
+class Contents(Copyable):
+    def __init__(self) -> None:
+        self.opening: ContextPoint | None = None
+        """The first call since the history was last replaced."""
+        self.characters: dict[Origin, int] = {}
+        """What came between that call and the latest."""
+        self.jumps: list[Jump] = []
+        """The largest steps of the whole run, the largest first."""
+        self.read_again: list[tuple[int, str]] = []
+        """The files that a session read although an earlier one had, with the number of rotations by then."""
+        self._unsent: list[tuple[Origin, int]] = []
+        self._largest: Arrival | None = None
+        self._early: Arrival | None = None
+        self._size = 0
+        self._last_read: dict[str, int] = {}
+
+    def add(self, name: str, path: str, characters: int) -> None:
+        if self.opening:
+            self._unsent.append(((name, path), characters))
+
+    def add_result(self, call: ToolCall, path: str, characters: int, rotations: int) -> None:
+        self.add(call.name, path, call.size + characters)
+        tokens = (call.size + characters) / CHARACTERS_PER_TOKEN
+        if self._largest is None or tokens > self._largest.tokens:
+            self._largest = Arrival(call, path, tokens)
+        if path and call.kind == "read":
+            if self._last_read.get(path, rotations) < rotations:
+                self.read_again.append((rotations, path))
+            self._last_read[path] = rotations
+
+    def send(self, point: ContextPoint) -> None:
+        """A main call has carried all that was added before it."""
+        step, largest = point.size - self._size, self._largest
+        if point.reset or not self.opening:
+            self.opening, self.characters = point, {}
+        else:
+            for origin, characters in self._unsent:
+                self.characters[origin] = self.characters.get(origin, 0) + characters
+            if len(self.jumps) < _JUMPS_KEPT or step > self.jumps[-1].tokens:
+                self._keep_jump(step, point)
+        # Some agents log a call's usage after its tools' results, so a result too large for this step
+        # may explain the next.
+        self._early = largest if largest and (largest.tokens > 2 * step or point is self.opening) else None
+        self._unsent, self._largest, self._size = [], None, point.size
+
+    def _keep_jump(self, step: int, point: ContextPoint) -> None:
+        suspects = [each for each in (self._largest, self._early) if each and each.tokens >= step / 8]
+        cause = min(suspects, key=lambda each: abs(each.tokens - step), default=None)
+        jumps = sorted([*self.jumps, Jump(step, point, cause)], key=lambda jump: -jump.tokens)
+        self.jumps = jumps[:_JUMPS_KEPT]

@@ -1,0 +1,129 @@
+"""The few moments of a run that a post-mortem should visit."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from flipwatch.analysis.alerts import LIMIT_KINDS, Alert
+from flipwatch.analysis.state import RunState
+from flipwatch.events import Outcome
+from flipwatch.text import one_line
+from flipwatch.units import format_size
+
+FindingKind = Literal["flipping", "limit", "jump", "compaction", "rotation", "stuck", "trouble", "end"]
+
+_PER_KIND = 5
+_SMALLEST_JUMP = 4_000
+_JUMP_OVER_GROWTH = 3
+_ALERT_KINDS: dict[str, FindingKind] = {
+    **dict.fromkeys(LIMIT_KINDS, "limit"),
+    "repeated-failure": "stuck",
+    "no-edits": "stuck",
+    "trouble": "trouble",
+}
+ENDINGS: dict[Outcome, str] = {
+    "finished": "The agent finished",
+    "failed": "The agent failed",
+    "limit": "A limit stopped the run",
+    "oscillation": "The run was stopped for going in circles",
+    "killed": "The run was killed",
+    "running": "The run has not ended",
+    "unknown": "The log does not say how the run ended",
+}
+
+
+class Finding(Struct, frozen=True):
+    position: int
+    """The index of its event."""
+    at: float
+    kind: FindingKind
+    text: str
+    """One line, safe to show and to share: it holds no command, prompt or output."""
+    path: str = ""
+    command: str = ""
+    """The command or pattern behind it. This is content, which shared reports leave out."""
+
+
+def findings(state: RunState) -> list[Finding]:
+    """In order of position."""
+    by_kind: dict[FindingKind, list[Finding]] = {}
+    for source in (_flipping, _alerts, _jumps, _resets, _end):
+        for finding in source(state):
+            by_kind.setdefault(finding.kind, []).append(finding)
+    chosen = [finding for group in by_kind.values() for finding in _thinned(group, state.first_stop)]
+    return sorted(chosen, key=lambda finding: finding.position)
+
+
+def _thinned(group: list[Finding], stop: Alert | None) -> list[Finding]:
+    """The first few and the last, and always the one that stops the run."""
+    middle = [each for each in group[_PER_KIND - 1 : -1] if stop and each.position == stop.position]
+    return group if len(group) <= _PER_KIND else [*group[: _PER_KIND - 1], *middle, group[-1]]
+
+
+def _flipping(state: RunState) -> Iterator[Finding]:
+    flagged: dict[str, Alert] = {}
+    for alert in state.alerts:
+        if alert.kind == "oscillation":
+            flagged.setdefault(alert.path, alert)
+    for path, alert in flagged.items():
+        position, at, spent = alert.position, alert.at, alert.spent
+        file = state.files.by_path.get(path)
+        if file and (mark := file.flipping_since) and mark.moment.position <= position:
+            position, at, spent = mark.moment.position, mark.at, mark.moment.spent
+        text = f"{one_line(path)} began to flip"
+        if (after := state.spent - spent) > 0:
+            text += (
+                f"; {format_size(after)} tokens ({after / state.spent:.0%} of the run) were spent after that"
+            )
+        yield Finding(position, at, "flipping", text + ".", path)
+
+
+def _alerts(state: RunState) -> Iterator[Finding]:
+    stop = state.first_stop
+    for alert in state.alerts:
+        if kind := _ALERT_KINDS.get(alert.kind, "limit" if alert is stop else None):
+            text = one_line(alert.message, 400)
+            if kind == "limit" and (after := state.spent - alert.spent) > 0:
+                text += f" Another {format_size(after)} tokens followed."
+            yield Finding(alert.position, alert.at, kind, text, alert.path)
+
+
+def _jumps(state: RunState) -> Iterator[Finding]:
+    notable = max(_SMALLEST_JUMP, _JUMP_OVER_GROWTH * (state.context.growth_per_call or 0))
+    for jump in state.contents.jumps:
+        if jump.tokens < notable:
+            break
+        text = f"The context jumped by {format_size(jump.tokens)} to {format_size(jump.point.size)}"
+        path = command = ""
+        if cause := jump.cause:
+            path, command = cause.path, "" if cause.path else one_line(cause.call.target)
+            text += f" after {one_line(f'{cause.call.name} {path}')}"
+        charge = state.spend.calls[jump.point.call]
+        yield Finding(charge.position, charge.call.at, "jump", text + ".", path, command)
+
+
+def _resets(state: RunState) -> Iterator[Finding]:
+    for number, (position, compaction) in enumerate(state.compactions, 1):
+        text = f"The agent compacted its history ({number} of {len(state.compactions)})."
+        yield Finding(position, compaction.at, "compaction", text)
+    for number, (position, rotation) in enumerate(state.rotations, 1):
+        text = _sentence(f"Rotation {number} of {len(state.rotations)}", rotation.reason)
+        yield Finding(position, rotation.at, "rotation", text)
+
+
+def _end(state: RunState) -> Iterator[Finding]:
+    if state.end:
+        yield Finding(state.position - 1, state.end.at, "end", ending(state))
+
+
+def ending(state: RunState) -> str:
+    """How the run ended, in a sentence."""
+    text, end = ENDINGS[state.outcome], state.end
+    if end and end.outcome == "failed" and end.exit_status and not end.reason:
+        text += f" with status {end.exit_status}"
+    return _sentence(text, end.reason if end else "")
+
+
+def _sentence(text: str, reason: str) -> str:
+    return f"{text}: {one_line(reason, 400).rstrip('.')}." if reason else f"{text}."

@@ -1,0 +1,183 @@
+"""Replay a run's calls under another rotation threshold: the same calls, not the same quality."""
+
+from collections.abc import Callable
+from math import inf
+from statistics import StatisticsError, correlation, fmean, linear_regression
+from typing import Literal
+
+from msgspec import Struct
+
+from flipwatch.analysis import cost_model
+from flipwatch.analysis.context import Pace, Reset, cache_misses
+from flipwatch.analysis.cost_model import OPENING_CALLS, RotationCost
+from flipwatch.analysis.state import RunState
+
+RotateAt = int | Literal["auto"] | None
+
+_UNMARKED_COMPACTION = 0.7
+"""A context that falls below this share of the one before was compacted, whether or not the log says so."""
+_SWEEP_RATIO = 1.03
+
+
+class Step(Struct, frozen=True, gc=False):
+    """A working call, taken apart so that it can be priced at another context."""
+
+    call: int
+    """Its index in `Spend.calls`."""
+    size: int
+    cost: float
+    reset: Reset | None
+    previous: int
+    grown: float
+    """What the work itself added, had the history been kept."""
+    rate: float
+    """The price of each carried token."""
+    output: int
+    compacting: float = 0
+    """The cost of the compaction calls just before it."""
+
+
+class Fit(Struct, frozen=True):
+    """Cost per call = slope x context + intercept."""
+
+    slope: float
+    intercept: float
+    r2: float
+
+
+class Result(Struct, frozen=True):
+    rotate_at: RotateAt
+    equivalent: float
+    """The whole run's spend, with its subagents and side calls."""
+    rotated_before: list[int]
+    """The indexes of the steps that open a fresh session."""
+    contexts: list[float]
+    costs: list[float]
+    """By step. A rotation's cost falls on the call that follows it."""
+
+    @property
+    def rotations(self) -> int:
+        return len(self.rotated_before)
+
+    @property
+    def mean_context(self) -> float:
+        return fmean(self.contexts)
+
+
+class Simulation:
+    """Needs a run with at least one context point. The run's own rotations are taken out first."""
+
+    def __init__(self, state: RunState) -> None:
+        self.actual = state.spent
+        self._weight, self._window = state.limits.cache_weight, state.window
+        self._floor = state.context.floor or 0
+        self._rate = cost_model.carry_rate(state.context.pace, self._weight)
+        self._growth = state.context.growth_per_call or 0
+        self._opening = cost_model.opening_steps(state.context, 0)
+        self.rotation: RotationCost = cost_model.measured_cost(state) or cost_model.assumed_cost(
+            self._floor, cost_model.rereading(self._opening, state.context.pace)
+        )
+        self.steps = self._take_apart(state)
+        calls, points = state.spend.calls, state.context.points
+        summaries = (calls[points[index].call].call.usage for index in state.context.summaries)
+        self._unaffected = (
+            self.actual
+            - sum(step.cost + step.compacting for step in self.steps)
+            - sum(usage.equivalent(self._weight) for usage in summaries)
+        )
+
+    def fit(self) -> Fit | None:
+        """Least squares, without the calls that open a context: they pay for a cold cache."""
+        warm = [step for step in self.steps if not step.reset]
+        sizes, costs = [step.size for step in warm], [step.cost for step in warm]
+        try:
+            slope, intercept = linear_regression(sizes, costs)
+            return Fit(slope, intercept, correlation(sizes, costs) ** 2)
+        except StatisticsError:
+            return None
+
+    def thresholds(self) -> list[int]:
+        """Round sizes, from the lowest that leaves a session room to one that the run never reaches."""
+        size, top = self.rotation.restored + 2 * self._growth + 1, max(self.run(None).contexts)
+        sizes: list[int] = []
+        while not sizes or sizes[-1] <= top:
+            sizes.append(int(float(f"{size:.3g}")))
+            size *= _SWEEP_RATIO
+        return sorted(set(sizes))
+
+    def run(self, rotate_at: RotateAt, max_rotations: float = inf) -> Result:
+        """With None the run never rotates, but has to start afresh wherever the window is full."""
+        result = Result(rotate_at, 0, [], [], [])
+        threshold, rotation, window = self._policy(rotate_at, result), self.rotation, self._window or inf
+        context = to_reread = 0.0
+        rotate = False
+        for index, step in enumerate(self.steps):
+            if step.reset == "session" or (
+                step.reset == "compaction" and context >= step.previous and not rotate
+            ):
+                context, cost, to_reread = step.size, step.cost + step.compacting, 0
+            elif rotate or context + step.grown + to_reread > window:
+                if rotate:
+                    result.rotated_before.append(index)
+                summary = self._rate * context + max(step.grown, 0) + rotation.summary
+                cached = rotation.start - rotation.uncached
+                cost = summary + rotation.uncached + self._weight * cached + step.output
+                context, to_reread = rotation.start, rotation.rereading
+            else:
+                grown = max(step.grown + to_reread, min(self._floor, step.size) - context)
+                context, to_reread = context + grown, 0
+                if context == step.size and not step.reset:
+                    cost = step.cost
+                else:
+                    new = max(grown, 0)
+                    cost = step.rate * (context - new) + new + step.output
+            result.contexts.append(context)
+            result.costs.append(cost)
+            rotate = context >= threshold(index, step) > rotation.start and result.rotations < max_rotations
+        equivalent = self._unaffected + sum(result.costs)
+        return Result(rotate_at, equivalent, result.rotated_before, result.contexts, result.costs)
+
+    def _policy(self, rotate_at: RotateAt, so_far: Result) -> Callable[[int, Step], float]:
+        if rotate_at != "auto":
+            return lambda _index, _step: rotate_at or inf
+        pace = Pace()
+
+        def auto(index: int, step: Step) -> float:
+            """Knows only the calls so far, as a live run does."""
+            if not step.reset and step.grown >= 0:
+                missed = (step.rate - self._weight) / (1 - self._weight) if self._weight != 1 else 0
+                pace.add(step.grown, step.previous, missed * step.previous)
+            cost = self.rotation
+            if not so_far.rotated_before or index < so_far.rotated_before[0] + OPENING_CALLS:
+                first_reading = cost_model.rereading(self._opening[:index], pace)
+                cost = cost_model.allowance(self.steps[0].size, first_reading)
+            return cost_model.best_threshold(cost, pace, self._weight, self._window) or inf
+
+        return auto
+
+    def _take_apart(self, state: RunState) -> list[Step]:
+        points, calls, weight = state.context.points, state.spend.calls, self._weight
+        work_shares: dict[int, float] = {}
+        for first in state.context.restarts:
+            if gained := sum(opening := cost_model.opening_steps(state.context, first)):
+                share = 1 - cost_model.rereading(opening, state.context.pace) / gained
+                work_shares |= dict.fromkeys(range(first + 1, first + 1 + len(opening)), share)
+        steps: list[Step] = []
+        for index, point in enumerate(points):
+            if index in state.context.summaries:
+                continue
+            call, reset = calls[point.call].call, point.reset if steps else "session"
+            previous = steps[-1].size if steps else 0
+            if not reset and point.size < _UNMARKED_COMPACTION * previous:
+                reset = "compaction"
+            grown, rate, compacting = self._growth, self._rate, 0.0
+            if not reset:
+                grown = (point.size - previous) * work_shares.get(index, 1)
+                carried = min(previous, point.size)
+                rate = weight + (1 - weight) * cache_misses(call, carried) / carried
+            elif reset == "compaction":
+                between = (charge.call for charge in calls[steps[-1].call : point.call])
+                compacting = sum(c.usage.equivalent(weight) for c in between if c.kind == "compaction")
+            cost, output = call.usage.equivalent(weight), call.usage.output
+            steps.append(Step(point.call, point.size, cost, reset, previous, grown, rate, output, compacting))
+        return steps

@@ -1,0 +1,188 @@
+"""The report for scripts. docs/reports.md gives the schema; what cannot be known is null."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import asdict
+
+from flipwatch.analysis.composition import composition
+from flipwatch.analysis.files import FileHistory
+from flipwatch.analysis.findings import findings
+from flipwatch.analysis.sessions import rotation_gain, sessions
+from flipwatch.analysis.spend import Share
+from flipwatch.analysis.state import RunState
+from flipwatch.analysis.what_if import saved_by, verdict
+from flipwatch.usage import Usage
+
+SCHEMA = 1
+Json = dict[str, Any]
+
+
+def dumps(document: Json) -> str:
+    """ASCII only, so that no character of a log can reach a terminal as a control."""
+    return json.dumps(document, indent=2) + "\n"
+
+
+def whole(number: float | None) -> int | None:
+    return None if number is None else round(number)
+
+
+def utc(at: float) -> str | None:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds") if at else None
+
+
+def edited_files(state: RunState) -> list[FileHistory]:
+    """The files that the agent edited, the hottest first."""
+    return [file for file in state.files.ranked() if file.edits]
+
+
+def report(state: RunState, *, with_content: bool = False) -> Json:
+    spend, context, diff = state.spend, state.context, state.net_diff
+    document: Json = {
+        "schema": SCHEMA,
+        "run": state.run.id if state.run else None,
+        "agent": state.agent or None,
+        "outcome": state.outcome,
+        "reason": (state.end.reason or None) if state.end else None,
+        "exit_status": state.end.exit_status if state.end else None,
+        "started_at": utc(state.started_at),
+        "elapsed_s": None if state.elapsed is None else round(state.elapsed, 3),
+        "calls": spend.call_count if spend.measured else None,
+        "tokens": _tokens(state, spend.usage) | {"accuracy": spend.accuracy if spend.measured else None},
+        "cost_usd": _dollars(spend.dollars),
+        "models": _shares(state, "model", spend.shares(lambda call: call.model)),
+        "subagents": _shares(state, "id", _subagents(state)),
+        "context": {
+            "floor": context.floor,
+            "last": context.last,
+            "peak": context.peak,
+            "growth_per_call": whole(context.growth_per_call),
+            "window": state.window,
+            "composition": [asdict(part) for part in composition(state)] or None,
+        },
+        "files": [_file(file) for file in edited_files(state)],
+        "net_diff": {"files": diff.files, "added": diff.added, "removed": diff.removed} if diff else None,
+        "sessions": _sessions(state),
+        "compactions": len(state.compactions),
+        "rotations": len(state.rotations),
+        "rotation_gain": _rotation_gain(state),
+        "limits": asdict(state.limits) if state.run or state.what_if else None,
+        "what_if": _what_if(state),
+        "alerts": _alerts(state),
+        "findings": _findings(state, with_content),
+        "damaged_lines": state.damaged_lines,
+    }
+    if with_content:
+        document["command"] = list(state.run.command) or None if state.run else None
+        document["task"] = state.run.task or None if state.run else None
+        document["prompts"] = [prompt.text for prompt in state.activity.prompts if prompt.text]
+    return document
+
+
+def _dollars(dollars: float | None) -> float | None:
+    return None if dollars is None else round(dollars, 6)
+
+
+def _tokens(state: RunState, usage: Usage) -> Json:
+    spend = state.spend
+    prompts = {"input": usage.input, "cache_read": usage.cache_read, "cache_write": usage.cache_write}
+    rest = {"output": usage.output, "equivalent": round(usage.equivalent(state.limits.cache_weight))}
+    if not spend.measured:
+        return dict.fromkeys(prompts | rest)
+    # An estimate from visible output says nothing of the prompts.
+    return (
+        prompts if spend.usage.context or spend.accuracy != "estimated" else dict.fromkeys(prompts)
+    ) | rest
+
+
+def _subagents(state: RunState) -> dict[str, Share]:
+    return {name: share for name, share in state.spend.shares(lambda call: call.subagent).items() if name}
+
+
+def _shares(state: RunState, key: str, shares: dict[str, Share]) -> list[Json]:
+    counted = state.spend.call_count is not None
+    return [
+        {
+            key: name or None,
+            "calls": share.calls if counted and share.calls else None,
+            "tokens": _tokens(state, share.usage),
+            "cost_usd": _dollars(share.dollars),
+        }
+        for name, share in shares.items()
+    ]
+
+
+def _file(file: FileHistory) -> Json:
+    return {
+        "path": file.path,
+        "edits": file.edits,
+        "added": file.added,
+        "removed": file.removed,
+        "state": file.worst,
+        "flagged_at_edit": file.flagged_at_edit,
+    }
+
+
+def _sessions(state: RunState) -> list[Json]:
+    return [
+        {
+            "id": session.id,
+            "calls": session.calls,
+            "equivalent": whole(session.equivalent),
+            "cost_usd": _dollars(session.dollars),
+            "mean_context": whole(session.mean_context),
+            "peak_context": session.peak_context,
+            "equivalent_per_call": whole(session.cost_per_call),
+        }
+        for session in sessions(state)
+    ]
+
+
+def _rotation_gain(state: RunState) -> Json | None:
+    if not (gain := rotation_gain(state)):
+        return None
+    return {
+        "unrotated_equivalent": round(gain.unrotated),
+        "saved_equivalent": round(gain.saving),
+        "forgetting": [
+            asdict(price) | {"tokens_before_edit": whole(price.tokens_before_edit)}
+            for price in gain.forgetting
+        ],
+    }
+
+
+def _what_if(state: RunState) -> Json | None:
+    if not (text := verdict(state)):
+        return None
+    stop = state.first_stop
+    tokens, dollars = saved_by(state, stop) if stop else (None, None)
+    return {
+        "verdict": text,
+        "outcome": stop.outcome if stop else None,
+        "stopped_at": utc(stop.at) if stop else None,
+        "saved_equivalent": whole(tokens),
+        "saved_usd": _dollars(dollars),
+    }
+
+
+def _alerts(state: RunState) -> list[Json]:
+    return [
+        {
+            "kind": alert.kind,
+            "message": alert.message,
+            "path": alert.path or None,
+            "action": alert.action,
+            "at": utc(alert.at),
+            "spent": round(alert.spent) if state.spend.measured else None,
+        }
+        for alert in state.alerts
+    ]
+
+
+def _findings(state: RunState, with_content: bool) -> list[Json]:
+    return [
+        {"kind": finding.kind, "text": finding.text, "path": finding.path or None, "at": utc(finding.at)}
+        | ({"command": finding.command or None} if with_content else {})
+        for finding in findings(state)
+    ]
