@@ -71,6 +71,12 @@ class Totals(Event, frozen=True):
     by_model: dict[str, Usage]
 
 
+class Estimate(Event, frozen=True):
+    """The tokens in all visible output so far. It stands only until real usage arrives."""
+
+    tokens: int
+
+
 class Output(Event, frozen=True):
     kind: Literal["reply", "thinking", "stdout", "stderr", "notice"]
     text: str
@@ -231,6 +237,7 @@ AnyEvent = (
     | Prompt
     | ModelCall
     | Totals
+    | Estimate
     | Output
     | ToolCall
     | ToolResult

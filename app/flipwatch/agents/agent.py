@@ -48,6 +48,13 @@ class Agent:
     """The signal that leaves its session resumable."""
     logs_tools: ClassVar[bool] = True
     """Its log shows each tool call, so that other people's edits can be told from its own."""
+    logs_call_after_tools: ClassVar[bool] = False
+    """A call's usage reaches the log only once its tools have finished."""
+    takes_prompt_on_stdin: ClassVar[bool] = True
+    reads_plain_stdout: ClassVar[bool] = False
+    """Its stream decoder wants every line, not only the JSON ones."""
+    stream_totals_are_per_launch: ClassVar[bool] = False
+    """The sums on its stdout leave out earlier launches, so they can be added to what its log lists."""
 
     # Reading
 

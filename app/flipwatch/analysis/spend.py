@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.events import Accuracy, ModelCall, ModelDescribed, Totals
+from flipwatch.events import Accuracy, Estimate, ModelCall, ModelDescribed, Totals
 from flipwatch.usage import Usage
 
 Key = TypeVar("Key")
@@ -37,6 +37,7 @@ class Spend(Copyable):
         self.unpriced: set[str] = set()
         """Models that were used and have no known price."""
         self.models: dict[str, ModelDescribed] = {}
+        self._estimate: Charge | None = None
         self._index: dict[str, int] = {}
         self._inexact: dict[str, ModelCall] = {}
         self._totals: dict[str, Totals] = {}
@@ -49,8 +50,7 @@ class Spend(Copyable):
     @property
     def call_count(self) -> int | None:
         """None where the source gives only sums or an estimate."""
-        only_estimates = self.accuracy == "estimated" and all(not c.call.model for c in self.calls)
-        return None if only_estimates or (self.usage and not self.calls) else len(self.calls)
+        return None if self.usage and not self.calls else len(self.calls)
 
     @property
     def dollars(self) -> float | None:
@@ -58,7 +58,7 @@ class Spend(Copyable):
 
     @property
     def accuracy(self) -> Accuracy:
-        if any(call.accuracy == "estimated" for call in self._inexact.values()):
+        if self._estimate or any(call.accuracy == "estimated" for call in self._inexact.values()):
             return "estimated"
         return "lower-bound" if self._inexact else "exact"
 
@@ -69,6 +69,8 @@ class Spend(Copyable):
     def charges(self) -> Iterator[Charge]:
         """The calls, and then what the agent's own totals hold beyond them."""
         yield from self.calls
+        if self._estimate:
+            yield self._estimate
         for unlisted in self._unlisted.values():
             yield from unlisted
 
@@ -83,6 +85,8 @@ class Spend(Copyable):
     def burn_rate(self, now: float, start: float, cache_weight: float) -> float | None:
         """Equivalent tokens a second, over the last few minutes."""
         since = max(start, now - BURN_WINDOW_SECONDS)
+        if self._estimate:
+            return self.usage.output / (now - start) if now - start >= 1 else None
         recent = takewhile(lambda charge: charge.call.at >= since, reversed(self.calls))
         spent = sum(charge.call.usage.equivalent(cache_weight) for charge in recent)
         return spent / (now - since) if start and now - since >= 1 else None
@@ -95,6 +99,8 @@ class Spend(Copyable):
 
     def add_call(self, call: ModelCall, position: int) -> int:
         """Returns the call's index in `calls`."""
+        if self._estimate:
+            self._drop_estimate()
         index = self._index.setdefault(call.id, len(self.calls))
         if index == len(self.calls):
             self.calls.append(self._charge(call, position))
@@ -112,6 +118,8 @@ class Spend(Copyable):
         return index
 
     def add_totals(self, totals: Totals, position: int) -> None:
+        if self._estimate:
+            self._drop_estimate()
         self._totals[totals.session] = totals
         listed: dict[str, Usage] = {}
         for charge in self.calls:
@@ -134,6 +142,15 @@ class Spend(Copyable):
                 call = ModelCall(totals.at, "", totals.session, model, rest, "side", context=1)
                 unlisted.append(self._charge(call, position))
         self._unlisted[totals.session, totals.since] = tuple(unlisted)
+
+    def add_estimate(self, estimate: Estimate, position: int) -> None:
+        if self._estimate or not self.measured:
+            self._drop_estimate()
+            call = ModelCall(estimate.at, "", "", "", Usage(output=estimate.tokens), "side", "", "estimated")
+            self._estimate = self._charge(call, position)
+
+    def _drop_estimate(self) -> None:
+        self._estimate, self.usage, self.unpriced = None, Usage(), set()
 
     def _charge(self, call: ModelCall, position: int) -> Charge:
         self.usage += call.usage

@@ -144,6 +144,10 @@ class RunState(Copyable):
         self.spend.add_totals(event, self.position)
         self._check_spend()
 
+    def _estimate(self, event: events.Estimate) -> None:
+        self.spend.add_estimate(event, self.position)
+        self._check_spend()
+
     def _check_spend(self) -> None:
         self._raise(self.budget.check_spend(self.spend))
         self._raise(self.activity.check_spend(self.spent))
@@ -229,6 +233,7 @@ class RunState(Copyable):
         events.Prompt: _prompt,
         events.ModelCall: _model_call,
         events.Totals: _totals,
+        events.Estimate: _estimate,
         events.Output: _output,
         events.ToolCall: _tool_call,
         events.ToolResult: _tool_result,

@@ -21,7 +21,7 @@ _DURATION_OR_ADDRESS = re.compile(r"\d+\.\d+|\d+ ?m?s\b|0x[0-9a-f]+|\d+:\d+:\d+"
 def prompt(at: float, text: str) -> Prompt:
     digest = crc32(" ".join(text.split()).encode())
     return Prompt(
-        at, abridge(text, MAX_PROMPT_CHARACTERS), digest, len(text), text.startswith(OWN_PROMPT_MARK)
+        at, abridge(text, MAX_PROMPT_CHARACTERS), digest, len(text), OWN_PROMPT_MARK in text
     )
 
 

@@ -76,8 +76,8 @@ class SessionLog(Conversation):
         return self.calls(inner.id, inner.model or "", inner.usage, final, subagent)
 
 
-class _SubagentRecord(msgspec.Struct):
-    description: str = ""
+class _SubagentRecord(msgspec.Struct, rename="camel"):
+    agent_type: str = ""
 
 
 class SubagentLog(Conversation):
@@ -90,7 +90,7 @@ class SubagentLog(Conversation):
         self._label = path.stem.removeprefix("agent-")
         with suppress(OSError, ValueError):
             record = msgspec.json.decode(path.with_suffix(".meta.json").read_bytes(), type=_SubagentRecord)
-            self._label = f"{record.description} ({self._label[:7]})" if record.description else self._label
+            self._label = f"{record.agent_type} {self._label}".strip()
 
     def decode(self, row: Row) -> Iterable[Event]:
         if row.forked_from:
