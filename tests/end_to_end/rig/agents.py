@@ -9,15 +9,15 @@ from . import setups, tools
 from .protocols import chat, gemini, messages, responses
 from .script import Kind, Shell
 
-TASK = "{task}"
-
 
 @dataclass(frozen=True)
 class Agent:
-    command: str  # headless; one with no place for the task reads its prompts from stdin
+    command: str  # headless, and without the task
     protocol: ModuleType
     tools: tools.Tools
     setup: Callable[[Path, Path, bool], setups.Setup]
+    task_flag: str = ""  # what stands before the task, if anything
+    edits_once: bool = False  # one edit for each prompt, so a scenario's prompts come from stdin
     unrecorded: tuple[Kind, ...] = ("side",)  # calls that its log leaves out
     absolute_paths: bool = False  # whether its tools ask for them
 
@@ -28,26 +28,34 @@ class Agent:
 
 AGENTS = {
     "claude": Agent(
-        f"claude --output-format stream-json --verbose -p {TASK}",
+        "claude --output-format stream-json --verbose",
         messages,
         tools.CLAUDE,
         setups.claude,
+        task_flag="-p",
         absolute_paths=True,
     ),
-    "codex": Agent(f"codex exec --json {TASK}", responses, tools.CODEX, setups.codex),
+    "codex": Agent("codex exec --json", responses, tools.CODEX, setups.codex),
     "gemini": Agent(
-        f"gemini --yolo -o stream-json -p {TASK}", gemini, tools.GEMINI, setups.gemini, ("side", "compaction")
+        "gemini --yolo -o stream-json",
+        gemini,
+        tools.GEMINI,
+        setups.gemini,
+        task_flag="-p",
+        unrecorded=("side", "compaction"),
     ),
-    "dsh": Agent(f"dsh --profile headless --json {TASK}", messages, tools.DSH, setups.dsh),
+    "dsh": Agent("dsh --profile headless --json", messages, tools.DSH, setups.dsh),
     "opencode": Agent(
-        f"opencode run --format json {TASK}", chat, tools.OPENCODE, setups.opencode, absolute_paths=True
+        "opencode run --format json", chat, tools.OPENCODE, setups.opencode, absolute_paths=True
     ),
-    "pi": Agent(f"pi --mode json -p {TASK}", chat, tools.PI, setups.pi),
+    "pi": Agent("pi --mode json", chat, tools.PI, setups.pi, task_flag="-p"),
     "aider": Agent(
         "aider --yes-always --no-pretty --no-fancy-input --no-stream"
         " src/cache.py src/api.py src/models.py src/util.py",
         chat,
         tools.AIDER,
         setups.aider,
+        task_flag="--message",
+        edits_once=True,
     ),
 }

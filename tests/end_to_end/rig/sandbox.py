@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from . import install, ledger
-from .agents import AGENTS, TASK
+from .agents import AGENTS
 from .project import Project, write_files
 from .scenarios import SCENARIOS
 
@@ -41,15 +41,17 @@ class Rig:
         if self.home.exists():
             raise RigError(f"{self.folder} already holds a rig. Name a new folder.")
         self._setup = self.agent.setup(self.home, self.project.root, self.scenario.compacts)
-        self.command = self.command_for(self.scenario.task)
+        program, *options = self.agent.command.split()
+        self._program = [program, *self._setup.flags, *options]
+        self.command = self._program if self.agent.edits_once else self.command_for(self.scenario.task)
         self.stdin = self.folder / "stdin.txt"
         self.env = self._environment()
         self._create_files()
         self._server = self._start_server(agent, scenario, str(self.folder), str(delay))
 
     def command_for(self, task: str) -> list[str]:
-        program, *words = self.agent.command.split()
-        return [program, *self._setup.flags, *(task if word == TASK else word for word in words)]
+        """A whole session on one prompt."""
+        return [*self._program, *self.agent.task_flag.split(), task]
 
     def inside(self, command: list[str]) -> list[str]:
         """The command, in the rig's network. It keeps the PID that it is started with."""
@@ -68,6 +70,9 @@ class Rig:
         everyone = psutil.process_iter(["environ", "cmdline"])
         return [p for p in everyone if (p.info["environ"] or {}).get("HOME") == str(self.home)]
 
+    def is_running(self, command: str) -> bool:
+        return any(process.info["cmdline"] == command.split() for process in self.processes())
+
     def close(self) -> None:
         for process in [*self.processes(), self._server]:
             with suppress(psutil.NoSuchProcess):
@@ -79,7 +84,7 @@ class Rig:
             "HOME": str(self.home),
             "PWD": str(self.project.root),
             "TMPDIR": str(self.home / "tmp"),
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), install.PROGRAMS, os.defpath]),
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), install.PROGRAMS, os.environ["PATH"]]),
             "SHELL": "/bin/bash",
             "LANG": "C.UTF-8",
             "DO_NOT_TRACK": "1",
@@ -93,7 +98,7 @@ class Rig:
         write_files(self.home, GIT_IDENTITY | self._setup.files)
         (self.home / "tmp").mkdir()
         self.ledger.touch()
-        prompts = 0 if TASK in self.agent.command else self.scenario.messages
+        prompts = self.scenario.messages if self.agent.edits_once else 0
         self.stdin.write_text(f"{self.scenario.task}\n" * prompts)
         self.project.create(self.env)
 

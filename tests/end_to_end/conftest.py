@@ -1,0 +1,20 @@
+from contextlib import ExitStack
+
+import pytest
+
+from end_to_end.rig.sandbox import Rig
+
+pytest.register_assert_rewrite("end_to_end.harness")
+
+
+@pytest.fixture
+def rig_for(agent, tmp_path_factory):
+    """Builds rigs for the test's agent, and afterwards ends whatever still runs in them."""
+    with ExitStack() as rigs:
+
+        def build(scenario):
+            rig = Rig(agent, scenario, tmp_path_factory.mktemp(f"{agent}-{scenario}"))
+            rigs.callback(rig.close)
+            return rig
+
+        yield build
