@@ -2,7 +2,11 @@
 
 from flipwatch.agents.agent import Agent
 from flipwatch.agents.claude_code import ClaudeCode
+from flipwatch.agents.codex import Codex
 from flipwatch.agents.generic import Generic
 
-AGENTS: tuple[Agent, ...] = (ClaudeCode(),)
+AGENTS: tuple[Agent, ...] = (
+    ClaudeCode(),
+    Codex(),
+)
 GENERIC = Generic()

@@ -1,0 +1,123 @@
+"""Codex CLI: where its sessions are, and how to start and resume one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
+from flipwatch.agents.codex import store
+from flipwatch.agents.codex.rollout import Rollout
+from flipwatch.agents.codex.rows import created_at
+from flipwatch.agents.codex.stream import Stream
+from flipwatch.agents.command_line import CommandLine, Part, Syntax
+from flipwatch.errors import UserError
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+_LOG_ROWS = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
+_STREAM_ROWS = ("thread.started", "turn.started", "turn.completed", "item.started", "item.completed")
+_HEADLESS = ("exec", "e", "review")
+_HOSTS = ("app-server", "mcp-server", "exec-server", "remote-control")
+_RESUMING = ("resume", "fork", "--last", "--all", "--include-non-interactive")
+_NOT_FOR_A_FOLLOW_UP = (
+    *("--no-daemon", "--no-alt-screen", "--search", "-a", "--ask-for-approval"),  # unknown to `exec`
+    *("--uncommitted", "--base", "--commit", "--title", "--worktree", "-i", "--image"),
+    *("-o", "--output-last-message", "--output-schema", "--skip-git-repo-check", "--"),
+)
+
+
+class Codex(Agent):
+    name = "codex"
+    programs = ("codex",)
+    syntax = Syntax(
+        one_value="-a --ask-for-approval --add-dir --base -c --config -C --cd --color --commit"
+        " --cyber-access-program --disable --enable --env --local-provider -m --model -o"
+        " --output-last-message --output-schema -p --profile --remote --remote-auth-token-env -s --sandbox"
+        " --thread-source --title",
+        many_values="-i --image",
+        subcommands="exec e review resume fork",
+    )
+
+    def format_of(self, row: dict[str, Any]) -> Format | None:
+        if row.get("type") in _LOG_ROWS and isinstance(row.get("payload"), dict):
+            return "log"
+        return "stream" if row.get("type") in _STREAM_ROWS else None
+
+    def log_decoder(self, path: Path) -> Rollout:
+        return Rollout(path)
+
+    def stream_decoder(self) -> Stream:
+        return Stream()
+
+    def sessions(self, environment: Environment) -> Iterator[Session]:
+        return self._matching("", environment)
+
+    def find(self, session_id: str, environment: Environment) -> Session | None:
+        return next((s for s in self._matching(session_id, environment) if s.id == session_id), None)
+
+    def _matching(self, id: str, environment: Environment) -> Iterator[Session]:
+        home = Path(environment.get("CODEX_HOME") or home_in(environment) / ".codex")
+        for day in store.days(home / "sessions", id):
+            yield from (self._session(t) for t in store.threads_in(day, id) if not t.is_subagent)
+
+    def _session(self, thread: store.Thread) -> Session:
+        return Session(self, thread.id, thread.path, modified_time(thread.path))
+
+    def session_of(self, process: Process) -> Session | None:
+        """The writer holds a rollout open. A process that holds several gives no certainty."""
+        written = {Path(file.path) for file in process.open_files() if getattr(file, "mode", "a") != "r"}
+        threads = [store.thread_in(path) for path in written if store.is_rollout(path.name)]
+        main = [thread for thread in threads if thread and not thread.is_subagent]
+        return self._session(main[0]) if len(main) == 1 else None
+
+    def serves_others(self, process: Process) -> bool:
+        return any(word in _HOSTS for word in process.cmdline())
+
+    def prepare(self, command: CommandLine, scratch: Path) -> Launch:
+        if command.has("--cloud", "--remote"):
+            raise UserError("that option moves Codex out of this process, where no limit could stop it")
+        command = _with_session_as_option(command)
+        if not (_is_headless(command) or command.has("--no-daemon")):
+            # The shared daemon would go on working after the terminal's process is stopped.
+            command = replace(command, parts=(Part(("--no-daemon",), "--no-daemon"), *command.parts))
+        resumed = command.value_of("resume") or ""
+        return Launch(command, resumed if created_at(resumed) else "")  # it may be a session's name
+
+    def model_in(self, command: CommandLine) -> str | None:
+        return command.value_of("-m", "--model")
+
+    def fresh(self, command: CommandLine) -> CommandLine:
+        return _with_session_as_option(command).without(*_RESUMING)
+
+    def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
+        if command.has("--ephemeral"):
+            return None
+        # Options such as the sandbox are accepted only before `resume`.
+        options = [part for part in self.fresh(command).without(*_NOT_FOR_A_FOLLOW_UP).parts if part.option]
+        words = [word for part in options for word in part.words]
+        arguments = ["exec", *words, "--skip-git-repo-check", "resume", session_id, prompt]
+        return CommandLine.parse(command.program, arguments, self.syntax)
+
+    def resume_hint(self, session_id: str) -> list[str]:
+        return ["resume", session_id]
+
+
+def _is_headless(command: CommandLine) -> bool:
+    return any(operand in _HEADLESS for operand in command.operands[:1])
+
+
+def _with_session_as_option(command: CommandLine) -> CommandLine:
+    """Join `resume` or `fork` with the session that it names, which would otherwise pass for the prompt."""
+    parts = list(command.parts)
+    operands = [index for index, part in enumerate(parts) if not part.option][_is_headless(command) :]
+    if command.has("resume", "fork") or not operands or parts[operands[0]].value not in ("resume", "fork"):
+        return command
+    words = parts[operands[0]].words
+    if len(operands) > 1 and not command.has("--last"):
+        words += parts.pop(operands[1]).words
+    parts[operands[0]] = Part(words, words[0])
+    return replace(command, parts=tuple(parts))
