@@ -123,7 +123,13 @@ class Hunk(Struct, frozen=True, array_like=True, gc=False):
 
     removed: tuple[int, ...]
     added: tuple[int, ...]
-    context: tuple[int, ...]
+    above: tuple[int, ...] = ()
+    below: tuple[int, ...] = ()
+    removed_words: bytes = b""
+    added_words: bytes = b""
+    """One byte for each word that only that side of a replacement has."""
+    incidental: bool = False
+    """Only layout or debug output changed."""
 
 
 class Edit(Event, frozen=True):

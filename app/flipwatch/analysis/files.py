@@ -1,15 +1,31 @@
 """Each file's edits, and whether they go in circles."""
 
 from copy import copy
+from string import ascii_uppercase
 from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.events import Edit
+from flipwatch.analysis.flips import Flips, Step
+from flipwatch.analysis.generated import is_generated
+from flipwatch.events import Edit, Hunk
+from flipwatch.text import one_line
 
 FileState = Literal["calm", "wobbling", "oscillating"]
+
+WOBBLING_AT, OSCILLATING_AT = 2, 3
+"""Reversals of the same lines."""
+ALERT_EVERY = 3
+"""Reversals between one alert and the next, while the flipping goes on."""
+SETTLED_AFTER, SETTLED_AFTER_ELSEWHERE = 5, 20
+"""Edits that flip nothing: of the file itself, or of any file."""
+_STASHED_EDITS = 3
+_STASH_MOVES = 4
+_EDITS_NAMED = 6
+_SEVERITY: dict[FileState, int] = {"calm": 0, "wobbling": 1, "oscillating": 2}
 
 
 class Moment(Struct, frozen=True, gc=False):
@@ -44,19 +60,132 @@ class FileHistory(Copyable):
         self.edits = 0
         """The agent's edits."""
         self.added = self.removed = 0
-        self.generated = False
+        self.generated = is_generated(path)
         self.state: FileState = "calm"
         """As of now: a file that has settled is calm again."""
         self.worst: FileState = "calm"
         self.flagged_at_edit: int | None = None
+        """How many edits the agent had made when the file first oscillated."""
         self.flipping_since: EditMark | None = None
         """The first reversal of the flipping."""
+        self._flips = Flips()
+        self._first: tuple[Hunk, ...] = ()
+        """The first edit waits for a second, so that files written once cost a checkpoint nothing."""
+        self._steps: dict[int, Step] = {}
+        """By their edits' numbers, those that went over old ground."""
+        self._letters: dict[int, str] = {}
+        self._stash: tuple[frozenset[int], int] = frozenset(), 0
+        """The lines of what looks like a stash, and how often they have moved."""
+        self._quiet_edits = self._until_alert = 0
+
+    def record(self, edit: Edit, moment: Moment) -> Step | None:
+        """Returns the edit's step if it is a flip."""
+        by_agent = edit.author == "agent"
+        self.edits += by_agent
+        self.added += edit.added
+        self.removed += edit.removed
+        self.generated |= edit.generated
+        step = None if self.generated else self._follow(edit, moment.instruction)
+        undoes = step.follows if step and step.returns and step.reversals else None
+        if step and undoes and step.design == self._design_after(undoes):
+            undoes = None
+        self.marks.append(EditMark(edit.at, moment, edit.added, edit.removed, by_agent, undoes))
+        if step:
+            self._steps[step.edit] = step
+            if step.counted and step.reversals >= WOBBLING_AT:
+                self._quiet_edits = 0
+                self._letter(step)
+                return step
+            if step.design in self._letters:
+                self._letter(step)
+                return None
+        self._quiet_edits += by_agent
+        if self._quiet_edits == SETTLED_AFTER:
+            self.calm_down()
+        return None
+
+    def escalate(self, step: Step) -> Alert | None:
+        state: FileState = "oscillating" if step.reversals >= OSCILLATING_AT else "wobbling"
+        self.state = max(self.state, state, key=_SEVERITY.__getitem__)
+        self.worst = max(self.worst, state, key=_SEVERITY.__getitem__)
+        if state != "oscillating":
+            return None
+        self.flagged_at_edit = self.flagged_at_edit or self.edits
+        self._until_alert -= 1
+        if self._until_alert > 0:
+            return None
+        self._until_alert = ALERT_EVERY
+        edits = self._leading_to(step.edit)
+        numbers = ", ".join(map(str, edits[:-1]))
+        designs = " ".join(self.marks[edit - 1].design for edit in edits)
+        message = (
+            f"{one_line(self.path)} is oscillating: the same lines have been reversed {step.reversals} times."
+            f" Edits {numbers} and {edits[-1]} went {designs}."
+        )
+        return Alert("oscillation", message, self.path)
+
+    def calm_down(self) -> None:
+        self.state, self.flipping_since, self._until_alert = "calm", None, 0
+
+    def start_afresh(self) -> None:
+        self.calm_down()
+        self._flips, self._first = Flips(), ()
+
+    def _follow(self, edit: Edit, instruction: int) -> Step | None:
+        number = len(self.marks) + 1
+        if self._first:
+            self._flips.add(self._first, 1, self.marks[0].moment.instruction)
+            self._first = ()
+        if edit.author != "agent" or self._is_like_a_stash(edit):
+            self._flips.overlook(edit.hunks, number)
+        elif number == 1:
+            self._first = edit.hunks
+        else:
+            return self._flips.add(edit.hunks, number, instruction)
+        return None
+
+    def _is_like_a_stash(self, edit: Edit) -> bool:
+        """It only takes back the work of several edits, or moves the lines of an edit that did."""
+        stashed, moves = self._stash
+        if not moves and len(self._flips.authors_of(edit.hunks)) < _STASHED_EDITS:
+            return False
+        lines = frozenset(line for hunk in edit.hunks for line in hunk.removed + hunk.added)
+        if lines == stashed:
+            self._stash = stashed, moves + 1
+            return moves < _STASH_MOVES
+        is_stash = len(self._flips.authors_of(edit.hunks)) >= _STASHED_EDITS
+        self._stash = (lines, 1) if is_stash else (frozenset(), 0)
+        return is_stash
+
+    def _design_after(self, edit: int) -> int:
+        return self._steps[edit].design if edit in self._steps else edit
+
+    def _leading_to(self, edit: int) -> list[int]:
+        """The last few edits of the same lines, in order."""
+        edits = [edit]
+        while len(edits) < _EDITS_NAMED and (step := self._steps.get(edits[0])):
+            edits.insert(0, step.follows)
+        return edits
+
+    def _letter(self, step: Step) -> None:
+        """Names the design after this step, and after those that led to it."""
+        edits = self._leading_to(step.edit)
+        fresh = [edit for edit in edits if not self.marks[edit - 1].design]
+        for edit in fresh:
+            unused = ascii_uppercase[len(self._letters) % len(ascii_uppercase)]
+            letter = self._letters.setdefault(self._design_after(edit), unused)
+            self.marks[edit - 1] = replace(self.marks[edit - 1], design=letter)
+        if step.counted and step.reversals >= WOBBLING_AT and not self.flipping_since:
+            self.flipping_since = self.marks[next(edit for edit in fresh if edit != edits[0]) - 1]
 
 
 class Files(Copyable):
     def __init__(self) -> None:
         self.by_path: dict[str, FileHistory] = {}
         self._seen: set[str] = set()
+        self._quiet_edits = 0
+        self._settling: dict[str, int] = {}
+        """The count of quiet edits at which each flipping file will have settled, soonest first."""
 
     def __copy__(self) -> Self:
         twin = super().__copy__()
@@ -65,7 +194,9 @@ class Files(Copyable):
 
     def ranked(self) -> list[FileHistory]:
         """Oscillating files first, then the most edited."""
-        return sorted(self.by_path.values(), key=lambda file: -file.edits)
+        return sorted(
+            self.by_path.values(), key=lambda file: (-_SEVERITY[file.state], file.generated, -file.edits)
+        )
 
     def is_new(self, edit: Edit) -> bool:
         return edit.id not in self._seen
@@ -73,12 +204,32 @@ class Files(Copyable):
     def add(self, edit: Edit, path: str, moment: Moment) -> Alert | None:
         """`path` is relative to the run's folder. Returns an alert if the file has begun to oscillate."""
         self._seen.add(edit.id)
+        if edit.renamed_from:
+            self._rename(edit, path)
         file = self.by_path.get(path) or self.by_path.setdefault(path, FileHistory(path))
-        file.marks.append(EditMark(edit.at, moment, edit.added, edit.removed, edit.author == "agent"))
-        file.edits += edit.author == "agent"
-        file.added += edit.added
-        file.removed += edit.removed
+        if step := file.record(edit, moment):
+            self._settling.pop(path, None)
+            self._settling[path] = self._quiet_edits + SETTLED_AFTER_ELSEWHERE
+            return file.escalate(step)
+        self._quiet_edits += edit.author == "agent"
+        while self._settling and self._settling[oldest := next(iter(self._settling))] <= self._quiet_edits:
+            del self._settling[oldest]
+            self.by_path[oldest].calm_down()
         return None
 
     def settle(self, path: str) -> None:
         """The user has chosen a version."""
+        if file := self.by_path.get(path):
+            file.start_afresh()
+
+    def _rename(self, edit: Edit, path: str) -> None:
+        """The history moves with the file, unless the new name has one of its own."""
+        root = edit.path[: -len(path)]
+        old_path = edit.renamed_from.removeprefix(root)
+        if "\\" in edit.path and "\\" not in path:
+            old_path = old_path.replace("\\", "/")
+        if path in self.by_path or old_path not in self.by_path:
+            return
+        file = self.by_path[path] = self.by_path.pop(old_path)
+        file.path, file.generated = path, is_generated(path)
+        self._settling = {path if name == old_path else name: due for name, due in self._settling.items()}

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from flipwatch.events import Change, Edit, Hunk
-from flipwatch.sources.fingerprints import fingerprint_change
+from flipwatch.sources.fingerprints import CONTEXT_LINES, fingerprint_change
 
-CONTEXT_LINES = 3
 MAX_CHANGE_CHARACTERS = 200_000
 """An edit with more text than this keeps its counts and fingerprints only."""
 
@@ -19,7 +18,7 @@ def edit_of(at: float, id: str, path: str, changes: Iterable[Change], **fields: 
     hunks: list[Hunk] = []
     added = removed = size = 0
     for change in changes:
-        found, lines_added, lines_removed = fingerprint_change(change)
+        found, lines_added, lines_removed = fingerprint_change(change, path)
         hunks += found
         added, removed = added + lines_added, removed + lines_removed
         size += len(change.old) + len(change.new)

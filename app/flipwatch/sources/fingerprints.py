@@ -1,18 +1,128 @@
 """Reduce a change to fingerprints, so that flips can be found without the file's content."""
 
+import re
+from collections.abc import Iterator
+from string import ascii_letters
+from struct import pack
 from zlib import crc32
 
 from flipwatch.events import Change, Hunk
 
+CONTEXT_LINES = 3
+_MAX_WORDS = 96
+"""With more, one-byte fingerprints would match by chance."""
 
-def fingerprint_change(change: Change) -> tuple[list[Hunk], int, int]:
+_SPACE = b" \t\r"
+_ONE_QUOTE = bytes.maketrans(b"'`", b'""')
+_ONLY_LETTERS = bytes(c if chr(c) in ascii_letters or c > 127 else 32 for c in range(256)).lower()
+_HASH_COMMENT = re.compile(rb"#(?<!\S#)\s.*")
+_ANY_COMMENT = re.compile(rb"(?:#(?<!\S#)|//(?<!\S//))(?: .*|$)", re.MULTILINE)
+_FILLER = frozenset(
+    b'( ) [ ] { } }) ]) )) ({ )} ): ){ """ /* /** */ end fi done else else: }else{ try: try{'
+    b" pass ... raiseNotImplementedError raiseNotImplementedError() todo!() unimplemented!()".split()
+) | {b""}
+"""Lines that say nothing about a design or a place."""
+_DEBUG_OUTPUT = re.compile(
+    rb"(?:print|pprint|e?println!?|printf|puts|echo|dbg!|var_dump|breakpoint|debugger|importi?pdb|i?pdb\."
+    rb"|console\.|fmt\.F?[Pp]rint|fprintf\(stderr|System\.(?:out|err)\.|std::cerr|sys\.stderr\.|t\.Log"
+    rb"|(?:self\.|_)?(?i:log\w*(?:\.|::)(?:debug|trace|print))).*|.*DEBUG[^=_].*"
+)
+
+
+def fingerprint_change(change: Change, path: str) -> tuple[list[Hunk], int, int]:
     """Its hunks, and the numbers of lines added and removed."""
-    old, new = _fingerprints(change.old), _fingerprints(change.new)
-    old_set, new_set = set(old), set(new)
-    removed = tuple(line for line in old if line not in new_set)
-    added = tuple(line for line in new if line not in old_set)
-    return [Hunk(removed, added, tuple(sorted(old_set & new_set)))], len(added), len(removed)
+    old, new = _lines(change.old), _lines(change.new)
+    comment = _HASH_COMMENT if path.endswith(".py") else _ANY_COMMENT  # in Python, // divides
+    hunks: list[Hunk] = []
+    added = removed = 0
+    for old_start, old_end, new_start, new_end, kept in _places(old, new):
+        removed += old_end - old_start - kept
+        added += new_end - new_start - kept
+        above = old[max(old_start - CONTEXT_LINES, 0) : old_start]
+        below = old[old_end : old_end + CONTEXT_LINES]
+        before, after = b"".join(old[old_start:old_end]), b"".join(new[new_start:new_end])
+        if hunk := _hunk(before, after, _neighbours(above, comment), _neighbours(below, comment), comment):
+            hunks.append(hunk)
+    return hunks, added, removed
 
 
-def _fingerprints(text: str) -> list[int]:
-    return [crc32(line) for line in text.encode().translate(None, b" \t\r").split(b"\n") if line]
+def _lines(text: str) -> list[bytes]:
+    return text.encode(errors="replace").splitlines(keepends=True)
+
+
+def _places(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, int, int, int]]:
+    """Each changed span in `old` and in `new`, and how many of its lines are unchanged."""
+    start, old_end, new_end = 0, len(old), len(new)
+    while start < old_end and start < new_end and old[start] == new[start]:
+        start += 1
+    while start < old_end and start < new_end and old[old_end - 1] == new[new_end - 1]:
+        old_end, new_end = old_end - 1, new_end - 1
+    old, new = old[start:old_end], new[start:new_end]
+    if set(old).isdisjoint(new):
+        yield start, old_end, start, new_end, 0
+        return
+
+    from rapidfuzz.distance import Indel
+
+    reordered = sorted(old) == sorted(new)
+    old_start = new_start = start
+    kept = 0
+    for step in Indel.opcodes(old, new):
+        if step.tag != "equal":
+            continue
+        if reordered or len(_meaningful(b"".join(old[step.src_start : step.src_end]))) < 2:
+            kept += step.src_end - step.src_start
+        else:
+            yield old_start, start + step.src_start, new_start, start + step.dest_start, kept
+            old_start, new_start, kept = start + step.src_end, start + step.dest_end, 0
+    yield old_start, old_end, new_start, new_end, kept
+
+
+def _meaningful(text: bytes) -> list[bytes]:
+    """Its lines, without what a formatter may change within one."""
+    lines = (text.translate(_ONE_QUOTE, _SPACE) + b"\n").replace(b",\n", b"\n").replace(b";\n", b"\n")
+    return [line for line in lines.split(b"\n") if line not in _FILLER]
+
+
+def _neighbours(lines: list[bytes], comment: re.Pattern[bytes]) -> tuple[int, ...]:
+    if not lines:
+        return ()
+    text = b"".join(lines)
+    return tuple(map(crc32, _meaningful(comment.sub(b"", text)) or _meaningful(text)))
+
+
+def _hunk(
+    before: bytes, after: bytes, above: tuple[int, ...], below: tuple[int, ...], comment: re.Pattern[bytes]
+) -> Hunk | None:
+    old_code, new_code = comment.sub(b"", before), comment.sub(b"", after)
+    old, new = _meaningful(old_code), _meaningful(new_code)
+    if old == new:  # comments count only where nothing else changed
+        old, new = _meaningful(before), _meaningful(after)
+        if old == new:
+            return None
+    removed, added = tuple(map(crc32, old)), tuple(map(crc32, new))
+    if not (old and new):
+        is_debugging = all(map(_DEBUG_OUTPUT.fullmatch, old or new))
+        return Hunk(removed, added, above, below, incidental=is_debugging)
+
+    old_words = old_code.translate(_ONLY_LETTERS).split()
+    new_words = new_code.translate(_ONLY_LETTERS).split()
+    if old_words == new_words and len(old) != len(new) and _unwrapped(old) == _unwrapped(new):
+        return Hunk(removed, added, above, below, incidental=True)
+    if kept := set(removed).intersection(added):
+        removed = tuple(line for line in removed if line not in kept)
+        added = tuple(line for line in added if line not in kept)
+        if not (removed or added):  # the order changed, so the order is the design
+            removed, added = (crc32(b"".join(old)),), (crc32(b"".join(new)),)
+    old_set, new_set = set(old_words), set(new_words)
+    return Hunk(removed, added, above, below, _sketch(old_set - new_set), _sketch(new_set - old_set))
+
+
+def _unwrapped(lines: list[bytes]) -> bytes:
+    return b"".join(lines).translate(None, b'()[]{},;:"\\')
+
+
+def _sketch(words: set[bytes]) -> bytes:
+    if len(words) > _MAX_WORDS:
+        return b""
+    return pack(f"<{len(words)}I", *sorted(map(crc32, words)))[::4]
