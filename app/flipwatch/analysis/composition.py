@@ -1,6 +1,7 @@
 """What fills the context now."""
 
 from collections import Counter
+from itertools import islice, takewhile
 
 from msgspec import Struct
 
@@ -30,11 +31,12 @@ def composition(state: RunState) -> list[Part]:
     base = min(opening.size, context.last)
     floor = min(context.floor, base)
     characters = Counter(state.contents.characters)
+    characters += Counter({("thinking", ""): _hidden_characters(state, opening.call)})
     total = characters.total()
     tokens_per_character = min(1 / CHARACTERS_PER_TOKEN, (context.last - base) / (total or 1))
     named = characters.most_common(_NAMED_PARTS)
     sizes = [(one_line(" ".join(origin)), size) for origin, size in named]
-    sizes.append((f"{len(characters) - len(named)} smaller parts", total - sum(size for _, size in named)))
+    sizes.append((f"{len(characters) - len(named)} more", total - sum(size for _, size in named)))
     parts = [
         Part(FLOOR, floor),
         Part(_OPENINGS.get(opening.reset or "", "opening prompt"), base - floor),
@@ -42,3 +44,11 @@ def composition(state: RunState) -> list[Part]:
     ]
     parts.append(Part(UNATTRIBUTED, context.last - sum(part.tokens for part in parts)))
     return [part for part in parts if part.tokens]
+
+
+def _hidden_characters(state: RunState, first_call: int) -> int:
+    """Output that was paid for and that the log does not show is thinking, and it stays in the context."""
+    earlier = islice(reversed(state.context.points), 1, None)
+    points, calls = takewhile(lambda point: point.call >= first_call, earlier), state.spend.calls
+    output = sum(calls[point.call].call.usage.output for point in points)
+    return max(int(output * CHARACTERS_PER_TOKEN) - state.contents.written, 0)

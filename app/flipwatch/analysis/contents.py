@@ -9,7 +9,8 @@ from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.context import ContextPoint
 from flipwatch.events import ToolCall
 
-CHARACTERS_PER_TOKEN = 3.5
+CHARACTERS_PER_TOKEN = 2.7
+"""Code and tool output are denser than prose."""
 _JUMPS_KEPT = 3
 
 Origin = tuple[str, str]
@@ -44,22 +45,24 @@ class Contents(Copyable):
         """The first call since the history was last replaced."""
         self.characters: dict[Origin, int] = {}
         """What came between that call and the latest."""
+        self.written = 0
+        """How many of those characters the model wrote."""
         self.jumps: list[Jump] = []
         """The largest steps of the whole run, the largest first."""
         self.read_again: list[tuple[int, str]] = []
         """The files that a session read although an earlier one had, with the number of rotations by then."""
-        self._unsent: list[tuple[Origin, int]] = []
+        self._unsent: list[tuple[Origin, int, int]] = []
         self._largest: Arrival | None = None
         self._early: Arrival | None = None
         self._size = 0
         self._last_read: dict[str, int] = {}
 
-    def add(self, name: str, path: str, characters: int) -> None:
+    def add(self, name: str, path: str = "", *, written: int = 0, received: int = 0) -> None:
         if self.opening:
-            self._unsent.append(((name, path), characters))
+            self._unsent.append(((name, path), written, received))
 
     def add_result(self, call: ToolCall, path: str, characters: int, rotations: int) -> None:
-        self.add(call.name, path, call.size + characters)
+        self.add(call.name, path, written=call.size, received=characters)
         tokens = (call.size + characters) / CHARACTERS_PER_TOKEN
         if self._largest is None or tokens > self._largest.tokens:
             self._largest = Arrival(call, path, tokens)
@@ -72,10 +75,11 @@ class Contents(Copyable):
         """A main call has carried all that was added before it."""
         step, largest = point.size - self._size, self._largest
         if point.reset or not self.opening:
-            self.opening, self.characters = point, {}
+            self.opening, self.characters, self.written = point, {}, 0
         else:
-            for origin, characters in self._unsent:
-                self.characters[origin] = self.characters.get(origin, 0) + characters
+            for origin, written, received in self._unsent:
+                self.characters[origin] = self.characters.get(origin, 0) + written + received
+                self.written += written
             if len(self.jumps) < _JUMPS_KEPT or step > self.jumps[-1].tokens:
                 self._keep_jump(step, point)
         # Some agents log a call's usage after its tools' results, so a result too large for this step

@@ -16,7 +16,7 @@ RotateAt = int | Literal["auto"] | None
 
 _UNMARKED_COMPACTION = 0.7
 """A context that falls below this share of the one before was compacted, whether or not the log says so."""
-_SWEEP_RATIO = 1.03
+_FINEST_RATIO, _MOST_THRESHOLDS = 1.03, 80
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -99,10 +99,11 @@ class Simulation:
     def thresholds(self) -> list[int]:
         """Round sizes, from the lowest that leaves a session room to one that the run never reaches."""
         size, top = self.rotation.restored + 2 * self._growth + 1, max(self.run(None).contexts)
+        ratio = max(_FINEST_RATIO, (top / size) ** (1 / _MOST_THRESHOLDS))
         sizes: list[int] = []
         while not sizes or sizes[-1] <= top:
             sizes.append(int(float(f"{size:.3g}")))
-            size *= _SWEEP_RATIO
+            size *= ratio
         return sorted(set(sizes))
 
     def run(self, rotate_at: RotateAt, max_rotations: float = inf) -> Result:

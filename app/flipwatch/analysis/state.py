@@ -129,7 +129,7 @@ class RunState(Copyable):
 
     def _prompt(self, event: events.Prompt) -> None:
         self.context.prompted(event)
-        self.contents.add("prompts", "", event.size)
+        self.contents.add("prompts", received=event.size)
         if not event.from_flipwatch:
             self.activity.instruct(event)
 
@@ -155,9 +155,9 @@ class RunState(Copyable):
     def _output(self, event: events.Output) -> None:
         if event.kind == "reply" and not event.subagent:
             self.activity.last_reply = event.text
-            self.contents.add("replies", "", event.size)
+            self.contents.add("replies", written=event.size)
         elif event.kind == "thinking" and not event.subagent:
-            self.contents.add("thinking", "", event.size)
+            self.contents.add("thinking", written=event.size)
 
     def _tool_call(self, call: events.ToolCall) -> None:
         self.activity.running[call.id] = call

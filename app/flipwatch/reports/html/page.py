@@ -1,0 +1,171 @@
+"""Lay the page out. It runs no script and loads nothing."""
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+
+from flipwatch.analysis.composition import FLOOR, UNATTRIBUTED, composition
+from flipwatch.analysis.files import FileHistory
+from flipwatch.analysis.findings import Finding, findings
+from flipwatch.analysis.sessions import sessions
+from flipwatch.analysis.state import RunState
+from flipwatch.analysis.what_if import verdict
+from flipwatch.events import Event
+from flipwatch.reports import wording
+from flipwatch.reports.html import charts
+from flipwatch.reports.html.markup import Child, Markup, table, tag
+from flipwatch.reports.html.transcript import transcript
+from flipwatch.reports.json_report import edited_files
+from flipwatch.text import one_line
+from flipwatch.units import counted, format_clock, format_dollars, format_size
+
+_MOST_FILES = 25
+_HEAD = Markup(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+)
+
+
+def render(state: RunState, with_content: bool, events: Sequence[Event]) -> str:
+    found = findings(state)
+    sections: dict[str, Iterator[Markup]] = {
+        "Findings": _findings(found, with_content),
+        "Context": _context(state, found),
+        "Edits": _edits(state),
+        "Spend": _spend(state, found),
+        "What fills the context": _composition(state),
+        "Sessions": _sessions(state),
+        "Transcript": transcript(state, events if with_content else ()),
+    }
+    bodies = {title: list(body) for title, body in sections.items()}
+    content = "This page holds" if with_content else "This page leaves out"
+    main = tag(
+        "main",
+        _header(state),
+        (tag("section", tag("h2", title), body) for title, body in bodies.items() if body),
+        tag("footer", f"Made by flipwatch. {content} prompts, commands, output and file content."),
+    )
+    style = Markup(files(__package__).joinpath("page.css").read_text(encoding="utf-8"))
+    head = tag("head", _HEAD, tag("title", f"flipwatch · {wording.about(state)}"), tag("style", style))
+    return f"<!doctype html>\n{tag('html', head, tag('body', main), lang='en')}\n"
+
+
+def _note(text: str) -> Markup:
+    return tag("p", text, class_="note") if text else Markup()
+
+
+def _header(state: RunState) -> Markup:
+    flipped = any(file.worst == "oscillating" for file in state.files.by_path.values())
+    bad = flipped or state.outcome in ("failed", "limit", "oscillation")
+    what_if = verdict(state)
+    return tag(
+        "header",
+        tag("p", tag("b", "flipwatch"), " ", wording.about(state), class_="note"),
+        tag("h1", wording.headline(state), class_="bad" if bad else ""),
+        tag("p", what_if, class_="what-if") if what_if else "",
+        tag("div", (_tile(*figure) for figure in _figures(state)), class_="tiles"),
+    )
+
+
+def _tile(name: str, value: str | None, note: str) -> Markup:
+    return tag(
+        "div", tag("span", name), tag("strong", value or "unknown"), tag("small", note if value else "")
+    )
+
+
+def _figures(state: RunState) -> Iterator[tuple[str, str | None, str]]:
+    spend, context, edited = state.spend, state.context, edited_files(state)
+    budget = f" · budget {format_size(limit)}" if (limit := state.limits.budget_tokens) else ""
+    yield "Equivalent tokens", format_size(state.spent) if spend.measured else None, spend.accuracy + budget
+    yield "Cost", None if spend.dollars is None else format_dollars(spend.dollars), "at API prices"
+    calls = spend.call_count
+    yield "Calls", f"{calls:,}" if calls else None, f"{format_size(state.spent / (calls or 1))} tokens a call"
+    peak = format_size(context.peak) if context.peak else None
+    yield "Peak context", peak, f"floor {format_size(context.floor or 0)}"
+    yield "Edits", f"{sum(file.edits for file in edited):,}", f"in {counted(len(edited), 'file')}"
+
+
+def _findings(found: list[Finding], with_content: bool) -> Iterator[Markup]:
+    items = [
+        tag(
+            "li",
+            tag("i", str(number)),
+            tag("time", format_clock(finding.at)),
+            tag(
+                "span", finding.text, tag("code", finding.command) if with_content and finding.command else ""
+            ),
+            class_=finding.kind,
+        )
+        for number, finding in enumerate(found, 1)
+    ]
+    if items:
+        yield tag("ol", items, class_="findings")
+
+
+def _context(state: RunState, found: list[Finding]) -> Iterator[Markup]:
+    if len(state.context.points) > 1:
+        yield _note(wording.context_summary(state))
+        yield charts.context_chart(state, found)
+
+
+def _edits(state: RunState) -> Iterator[Markup]:
+    if not (edited := edited_files(state)):
+        return
+    legend = "From the first call to the last. Stronger cells hold more edits; a bar marks a reversal"
+    yield _note(" · ".join(filter(None, (legend, wording.net_diff(state)))))
+    yield table(("file", "", "edits", "lines"), (_file_row(state, file) for file in edited[:_MOST_FILES]))
+    if rest := edited[_MOST_FILES:]:
+        yield _note(
+            f"And {counted(len(rest), 'more file')}, with {counted(sum(f.edits for f in rest), 'edit')}."
+        )
+
+
+def _file_row(state: RunState, file: FileHistory) -> list[Child]:
+    flag = tag("mark", text, class_=file.worst) if (text := wording.file_state(file)) else ""
+    lines = (
+        tag("span", f"+{file.added:,}", class_="added"),
+        tag("span", f" −{file.removed:,}", class_="removed"),
+    )
+    return [
+        (tag("code", one_line(file.path, 400)), flag),
+        charts.heat_row(state, file),
+        f"{file.edits:,}",
+        lines,
+    ]
+
+
+def _spend(state: RunState, found: list[Finding]) -> Iterator[Markup]:
+    if not state.spend.measured:
+        return
+    yield from map(_note, wording.spend_details(state))
+    if len(state.spend.calls) > 1:
+        yield charts.spend_chart(state, found)
+    shares = state.spend.shares(lambda call: (call.model, bool(call.subagent)))
+    rows = (
+        (
+            (one_line(model) or "unknown model") + (" (subagents)" if delegated else ""),
+            f"{share.calls:,}" if share.calls and state.spend.call_count else "?",
+            format_size(share.usage.equivalent(state.limits.cache_weight)),
+            format_dollars(share.dollars),
+        )
+        for (model, delegated), share in shares.items()
+    )
+    yield table(("model", "calls", "equivalent tokens", "cost"), rows)
+
+
+def _composition(state: RunState) -> Iterator[Markup]:
+    if len(parts := composition(state)) < 2:
+        return
+    largest, total = max(part.tokens for part in parts), sum(part.tokens for part in parts)
+    yield _note(f"{format_size(total)} at the last call. The parts above the floor are estimates.")
+    rows = []
+    for part in parts:
+        kind = "bar plain" if part.label in (FLOOR, UNATTRIBUTED) else "bar"
+        bar = tag("div", class_=kind, style=f"width:{part.tokens / largest:.1%}")
+        rows.append((tag("code", part.label), bar, format_size(part.tokens), f"{part.tokens / total:.0%}"))
+    yield table(("part", "", "tokens", "share"), rows)
+
+
+def _sessions(state: RunState) -> Iterator[Markup]:
+    if compared := sessions(state):
+        yield table(wording.SESSION_COLUMNS, (wording.session_row(*each) for each in enumerate(compared, 1)))
+    yield from (tag("p", sentence) for sentence in wording.rotation(state))
