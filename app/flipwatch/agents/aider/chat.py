@@ -1,0 +1,139 @@
+"""Read what aider prints, which it also copies to its chat history."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from flipwatch.events import Event, ModelCall, SessionStarted
+from flipwatch.sources import transcript
+from flipwatch.sources.decoder import Decoder
+from flipwatch.sources.edits import edit_of
+from flipwatch.sources.growing_file import GrowingFile
+from flipwatch.sources.records import Line, LineSplitter, LineTooLongError
+from flipwatch.usage import Usage
+
+_NUMBER = r"(\d{1,9}(?:\.\d)?k?)"
+_TOKENS = re.compile(
+    rf"Tokens: {_NUMBER} sent(?:, {_NUMBER} cache write)?(?:, {_NUMBER} cache hit)?, {_NUMBER} received"
+)
+_MODEL = re.compile(r"(?:Main model|Model): (\S+) with ")
+_VERSION = re.compile(r"Aider v\d")
+_EDIT = "Applied edit to "
+_NEW_CHAT = "# aider chat started at "
+_USER = "#### "
+
+
+class Report(NamedTuple):
+    """One `Tokens:` line. Counts of 1,000 and more are rounded."""
+
+    sent: int
+    cache_write: int
+    cache_hit: int
+    received: int
+
+    @classmethod
+    def parse(cls, notice: str) -> "Report | None":
+        match = _TOKENS.match(notice)
+        return cls(*[_number(text) for text in match.groups("0")]) if match else None
+
+    def split(self, sent: int, received: int) -> Usage:
+        read = min(self.cache_hit, sent)
+        write = min(self.cache_write, sent - read)
+        return Usage(sent - read - write, read, write, received)
+
+
+class Reply(NamedTuple):
+    report: Report
+    model: str
+    is_measured: bool
+    """The counts are the server's. For a streamed reply they are aider's own estimate."""
+
+
+def _number(text: str) -> int:
+    return round(float(text[:-1]) * 1000) if text.endswith("k") else round(float(text))
+
+
+def _as_printed(count: int) -> int:
+    if count < 1000:
+        return count
+    return _number(f"{count / 1000:.1f}k" if count < 10_000 else f"{round(count / 1000)}k")
+
+
+def _text(line: Line) -> str:
+    return bytes(line).decode("utf-8-sig", "replace").rstrip()
+
+
+def is_chat(path: Path) -> bool:
+    """Whether the file is aider's saved output or its history."""
+    try:
+        with path.open("rb") as file:
+            return any(
+                _VERSION.match(_text(line).removeprefix("> ")) for line in file.read(4096).splitlines()
+            )
+    except OSError:
+        return False
+
+
+class Chat(Decoder[str]):
+    """Saved output or a history, on its own: rounded counts, and edits without their text."""
+
+    def __init__(self) -> None:
+        self._launches = self._events = 0
+        self._model = ""
+
+    def decode_lines(self, lines: Iterable[Line]) -> Iterator[Event]:
+        for line in lines:
+            yield from self.decode(_text(line))
+
+    def decode(self, row: str) -> Iterator[Event]:
+        notice = row.removeprefix("> ")
+        self._events += 1
+        self._launches += bool(is_start := _VERSION.match(notice))
+        session = f"aider-{self._launches}"
+        if is_start:
+            yield SessionStarted(self.at, session, "aider")
+        elif model := _MODEL.match(notice):
+            self._model = model[1]
+        elif report := Report.parse(notice):
+            usage = report.split(report.sent, report.received)
+            yield ModelCall(self.at, str(self._events), session, self._model, usage, accuracy="estimated")
+        elif notice.startswith(_EDIT):
+            yield edit_of(self.at, str(self._events), notice.removeprefix(_EDIT), ())
+        if row.startswith(_USER):
+            yield transcript.prompt(self.at, row.removeprefix(_USER))
+        elif row:
+            yield transcript.output(self.at, "stdout", row)
+
+
+class History:
+    """Supplies what the analytics log lacks. aider writes a reply's line here first."""
+
+    def __init__(self, path: Path) -> None:
+        self._file, self._lines = GrowingFile(path), LineSplitter()
+        self._replies: dict[tuple[int, int], list[Reply]] = {}
+        self._model = ""
+        self._streams = True
+
+    def take(self, sent: int, received: int) -> Reply | None:
+        """The latest reply with those counts: earlier runs share the file."""
+        with suppress(OSError, LineTooLongError):
+            for chunk in self._file.read():
+                for line in self._lines.feed(chunk):
+                    self._note(_text(line))
+        replies = self._replies.get((_as_printed(sent), _as_printed(received)))
+        return replies.pop() if replies else None
+
+    def _note(self, line: str) -> None:
+        notice = line[2:] if line.startswith("> ") else ""
+        if line.startswith(_NEW_CHAT):
+            self._model, self._streams = "", True
+        elif model := _MODEL.match(notice):
+            self._model = model[1]
+        elif report := Report.parse(notice):
+            is_measured = not self._streams or bool(report.cache_hit or report.cache_write)
+            reply = Reply(report, self._model, is_measured)
+            self._replies.setdefault((report.sent, report.received), []).append(reply)
+        elif not self._model and "--no-stream" in notice.split():  # it opens with the command line
+            self._streams = False

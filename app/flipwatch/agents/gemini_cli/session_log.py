@@ -1,0 +1,129 @@
+"""Decode Gemini's session log, in which a message is written again whenever it changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from flipwatch.agents.gemini_cli import store
+from flipwatch.agents.gemini_cli.rows import Call, Row, parts_of, result_of, text_of
+from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
+from flipwatch.events import (
+    Accuracy,
+    CallKind,
+    Compaction,
+    Event,
+    ModelCall,
+    PhaseChanged,
+    SessionStarted,
+)
+from flipwatch.sources import transcript
+from flipwatch.sources.decoder import Decoder
+from flipwatch.usage import Usage
+
+_INJECTED = ("<session_context>", "<hook_context>", "<state_snapshot>", "System: ")
+_AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
+_FINISHED = ("success", "error", "cancelled")
+_DISCARDED = "Gemini discarded this turn. Its edits stay on disk, and its tokens were spent."
+
+
+class SessionLog(Decoder[Row]):
+    """With `parent`, the file is a subagent's in that session. Removals are ignored: the tokens were spent."""
+
+    rows = msgspec.json.Decoder(Row)
+    row_types = frozenset({"user", "gemini"})
+
+    def __init__(self, path: Path, parent: str = "") -> None:
+        self._path, self._session = path, parent
+        self._subagent = f"subagent {path.stem[:8]}" if parent else ""
+        self._tools = Tools(self._subagent)
+        self._told: set[str] = set()
+        self._billed: dict[str, Usage] = {}
+        self._prompt = ""
+        self._accuracy: Accuracy = "exact"
+
+    def companions(self) -> Iterable[Path]:
+        return store.subagents_of(self._path)
+
+    def for_companion(self, path: Path) -> SessionLog:
+        return SessionLog(path, store.id_in(self._path) or self._session)
+
+    def decode(self, row: Row) -> Iterator[Event]:
+        # A summary looks like a prompt until the next row, and a row follows every prompt at once.
+        prompt, self._prompt = self._prompt, ""
+        if row.type == "gemini" and not row.tokens and text_of(row.content) == _AFTER_A_SUMMARY:
+            yield from self._compaction(row)
+            return
+        if prompt:
+            yield transcript.prompt(self.at, prompt)
+            yield PhaseChanged(self.at, "running")
+        self._advance_to(row.timestamp)
+        if row.session_id and row.session_id != self._session and not self._subagent:
+            self._advance_to(row.start_time)
+            self._session = row.session_id
+            cwd = store.folder_of(self._path, row.project_hash)
+            yield SessionStarted(self.at, self._session, "gemini-cli", cwd)
+        if row.type:
+            yield from self._message(row)
+        elif row.rewind_to and not self._subagent:
+            yield transcript.output(self.at, "notice", _DISCARDED)
+            yield PhaseChanged(self.at, "waiting")
+        elif messages := (row.set or row).messages:
+            yield from self.decode_lines([*map(bytes, messages), b"{}"])
+
+    def _advance_to(self, timestamp: str | None) -> None:
+        if timestamp:
+            self.at = max(self.at, transcript.epoch_seconds(timestamp))
+
+    def _is_new(self, key: str) -> bool:
+        is_new = key not in self._told
+        self._told.add(key)
+        return is_new
+
+    def _compaction(self, row: Row) -> Iterator[Event]:
+        if self._is_new(row.id):
+            self._advance_to(row.timestamp)
+            self._accuracy = "lower-bound"  # the calls that wrote the summary are not logged
+            if not self._subagent:
+                yield Compaction(self.at)
+
+    def _message(self, row: Row) -> Iterator[Event]:
+        if row.type == "gemini":
+            yield from self._reply(row)
+        elif not self._is_new(row.id) or not (text := text_of(row.content)).strip():
+            return
+        elif row.type in ("info", "warning", "error"):
+            yield transcript.output(self.at, "notice", text, self._subagent)
+        elif row.type == "user" and not self._subagent:
+            parts = parts_of(row.content)
+            if not any(part.function_response for part in parts):
+                typed = [p.text for p in parts if p.text and not p.text.lstrip().startswith(_INJECTED)]
+                # What is displayed is what was typed, before commands and @files were expanded.
+                self._prompt = text_of(row.display_content) or "\n".join(typed)
+
+    def _reply(self, row: Row) -> Iterator[Event]:
+        id = row.id or f"{self._session}:{row.timestamp}"
+        if row.tokens and (usage := row.tokens.classes()) and usage != self._billed.get(id):
+            self._billed[id] = usage
+            kind: CallKind = "subagent" if self._subagent else "main"
+            accuracy, self._accuracy = self._accuracy, "exact"
+            yield ModelCall(
+                self.at, id, self._session, row.model or "", usage, kind, self._subagent, accuracy
+            )
+        if row.thoughts and self._is_new(f"{id}:thoughts"):
+            thoughts = "\n".join([f"{thought.subject}: {thought.description}" for thought in row.thoughts])
+            yield transcript.output(self.at, "thinking", thoughts, self._subagent)
+        if (text := text_of(row.content)).strip() and self._is_new(id):
+            yield transcript.output(self.at, "reply", text, self._subagent)
+        for call in row.tool_calls or ():
+            yield from self._tools.start(self.at, call.id, call.name, call.args)
+        for call in row.tool_calls or ():
+            if call.status in _FINISHED and self._tools.is_running(call.id):
+                yield from self._result(call)
+
+    def _result(self, call: Call) -> Iterable[Event]:
+        self._advance_to(call.timestamp)
+        diff = call.result_display if isinstance(call.result_display, FileDiff) else FileDiff()
+        return self._tools.finish(self.at, call.id, result_of(call), call.status != "success", diff)
