@@ -24,9 +24,13 @@ class Arrival(Struct, frozen=True, gc=False):
 
 
 class Jump(Struct, frozen=True, gc=False):
-    tokens: int
-    point: ContextPoint
+    before: ContextPoint
+    after: ContextPoint
     cause: Arrival | None
+
+    @property
+    def tokens(self) -> int:
+        return self.after.size - self.before.size
 
 
 @lru_cache(maxsize=256)
@@ -35,8 +39,8 @@ def _searches(tool: str) -> bool:
 
 
 def names_a_file(call: ToolCall) -> bool:
-    """Whether the call's target is a path, as opposed to a command or a pattern."""
-    return call.kind in ("read", "edit") and not _searches(call.name)
+    """Whether the call's target is one path, as opposed to a command, a pattern or a list of paths."""
+    return call.kind in ("read", "edit") and not _searches(call.name) and ", " not in call.target
 
 
 class Contents(Copyable):
@@ -54,7 +58,7 @@ class Contents(Copyable):
         self._unsent: list[tuple[Origin, int, int]] = []
         self._largest: Arrival | None = None
         self._early: Arrival | None = None
-        self._size = 0
+        self._latest = ContextPoint(0, 0)
         self._last_read: dict[str, int] = {}
 
     def add(self, name: str, path: str = "", *, written: int = 0, received: int = 0) -> None:
@@ -73,7 +77,7 @@ class Contents(Copyable):
 
     def send(self, point: ContextPoint) -> None:
         """A main call has carried all that was added before it."""
-        step, largest = point.size - self._size, self._largest
+        step, largest = point.size - self._latest.size, self._largest
         if point.reset or not self.opening:
             self.opening, self.characters, self.written = point, {}, 0
         else:
@@ -85,10 +89,10 @@ class Contents(Copyable):
         # Some agents log a call's usage after its tools' results, so a result too large for this step
         # may explain the next.
         self._early = largest if largest and (largest.tokens > 2 * step or point is self.opening) else None
-        self._unsent, self._largest, self._size = [], None, point.size
+        self._unsent, self._largest, self._latest = [], None, point
 
     def _keep_jump(self, step: int, point: ContextPoint) -> None:
         suspects = [each for each in (self._largest, self._early) if each and each.tokens >= step / 8]
         cause = min(suspects, key=lambda each: abs(each.tokens - step), default=None)
-        jumps = sorted([*self.jumps, Jump(step, point, cause)], key=lambda jump: -jump.tokens)
+        jumps = sorted([*self.jumps, Jump(self._latest, point, cause)], key=lambda jump: -jump.tokens)
         self.jumps = jumps[:_JUMPS_KEPT]

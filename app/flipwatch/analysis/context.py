@@ -47,7 +47,7 @@ class Context(Copyable):
         self.points: list[ContextPoint] = []
         self.peak: int | None = None
         self.floor: int | None = None
-        """The smallest first prompt of any session: what a fresh context holds."""
+        """What a fresh context holds: the smallest first prompt of any session, or after any compaction."""
         self.model = ""
         self.pending_reset: Reset | None = None
         self.pace = Pace()
@@ -83,9 +83,9 @@ class Context(Copyable):
 
     def add(self, call: ModelCall, index: int) -> ContextPoint:
         size, reset = call.prompt_size, self.pending_reset
-        if not self.points or reset in ("rotation", "session"):
+        if reset or not self.points:
             self.floor = min(size, self.floor or size)
-        elif reset is None and size >= (carried := self.points[-1].size):
+        elif size >= (carried := self.points[-1].size):
             self.pace.add(size - carried, carried, cache_misses(call, carried))
         point = ContextPoint(size, index, reset)
         if reset == "rotation":

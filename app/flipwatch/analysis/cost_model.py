@@ -5,16 +5,21 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from flipwatch.analysis.context import Context, Pace
+from flipwatch.analysis.context import Context, Pace, cache_misses
 from flipwatch.analysis.state import RunState
 
 OPENING_CALLS = 8
 """A session finds its feet in this many steps: what it gains beyond the usual growth is re-reading."""
 HANDOFF_TOKENS = 500
 SUMMARY_TOKENS = 700
-LEAST_ALLOWANCE, MOST_ASSUMED_REREADING = 8_000, 20_000
+REREADING_ALLOWANCE = 8_000
+"""The least that a live run reckons with until re-reading is measured, so that `auto` errs late."""
 WINDOW_SHARE = 0.8
 """`auto` stays under this share of the window, where agents begin to compact."""
+_MOST_ASSUMED_REREADING = 20_000
+_RESUMED_FROM, _USUAL_FLOOR = 100_000, 40_000
+"""A first prompt this large holds a resumed history, and shows neither the floor nor what must be read."""
+_LEAST_ROOM = 1.5
 _PRIOR_STEPS, _PRIOR_GROWTH = 5, 1_000
 
 
@@ -52,8 +57,7 @@ def outlook(state: RunState) -> Outlook:
     threshold = rotate_at if isinstance(rotate_at, int) else None
     if context.last is None or context.floor is None:
         return Outlook(threshold=threshold)
-    first_reading = rereading(opening_steps(context, 0), context.pace)
-    cost = measured_cost(state) or allowance(context.floor, first_reading)
+    cost = rotation_cost(state, REREADING_ALLOWANCE)
     rate, growth = carry_rate(context.pace, state.limits.cache_weight), context.growth_per_call
     if rotate_at == "auto":
         threshold = best_threshold(cost, context.pace, state.limits.cache_weight, state.window)
@@ -80,33 +84,38 @@ def best_threshold(cost: RotationCost, pace: Pace, cache_weight: float, window: 
     # A session that gains `span` tokens pays rate * span / 2 a call to carry them, and total * growth / span
     # a call for its rotation. The sum is least where the two are equal.
     span = sqrt(2 * growth * cost.total(cost.restored, rate) / rate)
-    threshold = max(cost.restored + span, 2 * cost.start)
+    # The call that crosses the threshold goes past it, and the summary carries its results too.
+    threshold = max(cost.restored + span - growth, _LEAST_ROOM * cost.start)
     if window:
         threshold = min(threshold, WINDOW_SHARE * window)
     return round(threshold) if threshold > cost.restored + growth else None
 
 
-def assumed_cost(floor: int, first_reading: float) -> RotationCost:
-    """A successor starts on a cold cache, and reads what the first session had to read."""
-    start = floor + HANDOFF_TOKENS
-    return RotationCost(start, start, min(first_reading, MOST_ASSUMED_REREADING), SUMMARY_TOKENS)
-
-
-def measured_cost(state: RunState) -> RotationCost | None:
-    """The mean of the run's rotations whose successors are past their opening calls."""
+def rotation_cost(state: RunState, least_rereading: float = 0) -> RotationCost:
+    """The mean of the run's rotations, with assumptions for what has not been measured yet."""
     context, calls = state.context, state.spend.calls
-    restarts = [index for index in context.restarts if index + OPENING_CALLS < len(context.points)]
-    if not restarts:
-        return None
-    firsts = [calls[context.points[index].call].call for index in restarts]
+    first_reading = max(rereading(opening_steps(context, 0), context.pace), least_rereading)
+    assumed = assumed_cost(context.points[0].size, context.floor or 0, first_reading)
+    if not context.restarts:
+        return assumed
+    firsts = [calls[context.points[index].call].call for index in context.restarts]
+    settled = [index for index in context.restarts if _opening_is_over(context, index)]
+    readings = [rereading(opening_steps(context, index), context.pace) for index in settled]
     summaries = sum(calls[context.points[index].call].call.usage.output for index in context.summaries)
     return RotationCost(
         start=fmean(call.prompt_size for call in firsts),
-        uncached=fmean(call.usage.context - call.usage.cache_read for call in firsts),
-        rereading=fmean(rereading(opening_steps(context, index), context.pace) for index in restarts),
-        summary=summaries / len(context.restarts),
-        measured=True,
+        uncached=fmean(cache_misses(call, call.prompt_size) for call in firsts),
+        rereading=fmean(readings) if readings else assumed.rereading,
+        summary=summaries / len(firsts),
+        measured=bool(readings),
     )
+
+
+def assumed_cost(first_prompt: int, floor: int, first_reading: float) -> RotationCost:
+    """A successor starts on a cold cache, and reads what the first session had to read."""
+    start = (floor if floor < _RESUMED_FROM else _USUAL_FLOOR) + HANDOFF_TOKENS
+    reading = first_reading if first_prompt < _RESUMED_FROM else _MOST_ASSUMED_REREADING
+    return RotationCost(start, start, min(reading, _MOST_ASSUMED_REREADING), SUMMARY_TOKENS)
 
 
 def opening_steps(context: Context, first: int) -> list[int]:
@@ -124,6 +133,5 @@ def rereading(opening: list[int], pace: Pace) -> float:
     return max(sum(opening) - len(opening) * pace.grown / (pace.steps or 1), 0)
 
 
-def allowance(floor: int, first_reading: float) -> RotationCost:
-    """The cost to reckon with until one is measured. It errs high, so that `auto` errs late."""
-    return assumed_cost(floor, max(first_reading, LEAST_ALLOWANCE))
+def _opening_is_over(context: Context, first: int) -> bool:
+    return first + OPENING_CALLS < len(context.points) or first != context.restarts[-1]

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from flipwatch.analysis.alerts import LIMIT_KINDS, Alert
+from flipwatch.analysis.files import EditMark, FileHistory
 from flipwatch.analysis.state import RunState
 from flipwatch.events import Outcome
 from flipwatch.text import one_line
@@ -62,21 +63,22 @@ def _thinned(group: list[Finding], stop: Alert | None) -> list[Finding]:
 
 
 def _flipping(state: RunState) -> Iterator[Finding]:
-    flagged: dict[str, Alert] = {}
-    for alert in state.alerts:
-        if alert.kind == "oscillation":
-            flagged.setdefault(alert.path, alert)
-    for path, alert in flagged.items():
-        position, at, spent = alert.position, alert.at, alert.spent
-        file = state.files.by_path.get(path)
-        if file and (mark := file.flipping_since) and mark.moment.position <= position:
-            position, at, spent = mark.moment.position, mark.at, mark.moment.spent
+    began = [(_first_flip(file), file.path) for file in state.files.by_path.values() if file.flagged_at_edit]
+    for mark, path in sorted(began, key=lambda each: each[0].moment.position):
         text = f"{one_line(path)} began to flip"
-        if (after := state.spent - spent) > 0:
-            text += (
-                f"; {format_size(after)} tokens ({after / state.spent:.0%} of the run) were spent after that"
-            )
-        yield Finding(position, at, "flipping", text + ".", path)
+        if (after := state.spent - mark.moment.spent) > 0:
+            share = f"{after / state.spent:.0%} of the run"
+            text += f"; {format_size(after)} tokens ({share}) were spent after that"
+        yield Finding(mark.moment.position, mark.at, "flipping", text + ".", path)
+
+
+def _first_flip(file: FileHistory) -> EditMark:
+    """Follows the reversals back from the edit that was flagged, for the file may have settled since."""
+    mark = [mark for mark in file.marks if mark.by_agent][(file.flagged_at_edit or 0) - 1]
+    while mark.undoes and (undone := file.marks[mark.undoes - 1]).undoes:
+        mark = undone
+    since = file.flipping_since
+    return since if since and since.moment.position < mark.moment.position else mark
 
 
 def _alerts(state: RunState) -> Iterator[Finding]:
@@ -94,12 +96,14 @@ def _jumps(state: RunState) -> Iterator[Finding]:
     for jump in state.contents.jumps:
         if jump.tokens < notable:
             break
-        text = f"The context jumped by {format_size(jump.tokens)} to {format_size(jump.point.size)}"
+        text = f"The context jumped by {format_size(jump.tokens)} to {format_size(jump.after.size)}"
         path = command = ""
         if cause := jump.cause:
             path, command = cause.path, "" if cause.path else one_line(cause.call.target)
             text += f" after {one_line(f'{cause.call.name} {path}')}"
-        charge = state.spend.calls[jump.point.call]
+        elif (output := state.spend.calls[jump.before.call].call.usage.output) >= jump.tokens / 2:
+            text += f" after a reply of {format_size(output)} tokens"
+        charge = state.spend.calls[jump.after.call]
         yield Finding(charge.position, charge.call.at, "jump", text + ".", path, command)
 
 

@@ -6,10 +6,11 @@ from statistics import StatisticsError, correlation, fmean, linear_regression
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flipwatch.analysis import cost_model
 from flipwatch.analysis.context import Pace, Reset, cache_misses
-from flipwatch.analysis.cost_model import OPENING_CALLS, RotationCost
+from flipwatch.analysis.cost_model import OPENING_CALLS, REREADING_ALLOWANCE
 from flipwatch.analysis.state import RunState
 
 RotateAt = int | Literal["auto"] | None
@@ -70,13 +71,10 @@ class Simulation:
     def __init__(self, state: RunState) -> None:
         self.actual = state.spent
         self._weight, self._window = state.limits.cache_weight, state.window
-        self._floor = state.context.floor or 0
         self._rate = cost_model.carry_rate(state.context.pace, self._weight)
         self._growth = state.context.growth_per_call or 0
         self._opening = cost_model.opening_steps(state.context, 0)
-        self.rotation: RotationCost = cost_model.measured_cost(state) or cost_model.assumed_cost(
-            self._floor, cost_model.rereading(self._opening, state.context.pace)
-        )
+        self.rotation = cost_model.rotation_cost(state)
         self.steps = self._take_apart(state)
         calls, points = state.spend.calls, state.context.points
         summaries = (calls[points[index].call].call.usage for index in state.context.summaries)
@@ -125,7 +123,7 @@ class Simulation:
                 cost = summary + rotation.uncached + self._weight * cached + step.output
                 context, to_reread = rotation.start, rotation.rereading
             else:
-                grown = max(step.grown + to_reread, min(self._floor, step.size) - context)
+                grown = max(step.grown + to_reread, min(rotation.start, step.size) - context)
                 context, to_reread = context + grown, 0
                 if context == step.size and not step.reset:
                     cost = step.cost
@@ -135,23 +133,26 @@ class Simulation:
             result.contexts.append(context)
             result.costs.append(cost)
             rotate = context >= threshold(index, step) > rotation.start and result.rotations < max_rotations
-        equivalent = self._unaffected + sum(result.costs)
-        return Result(rotate_at, equivalent, result.rotated_before, result.contexts, result.costs)
+        return replace(result, equivalent=self._unaffected + sum(result.costs))
 
     def _policy(self, rotate_at: RotateAt, so_far: Result) -> Callable[[int, Step], float]:
         if rotate_at != "auto":
             return lambda _index, _step: rotate_at or inf
-        pace = Pace()
+        pace, floor = Pace(), self.steps[0].size
 
         def auto(index: int, step: Step) -> float:
             """Knows only the calls so far, as a live run does."""
-            if not step.reset and step.grown >= 0:
+            nonlocal floor
+            if step.reset:
+                floor = min(floor, step.size)
+            elif step.grown >= 0:
                 missed = (step.rate - self._weight) / (1 - self._weight) if self._weight != 1 else 0
                 pace.add(step.grown, step.previous, missed * step.previous)
-            cost = self.rotation
-            if not so_far.rotated_before or index < so_far.rotated_before[0] + OPENING_CALLS:
-                first_reading = cost_model.rereading(self._opening[:index], pace)
-                cost = cost_model.allowance(self.steps[0].size, first_reading)
+            cost, rotated = self.rotation, so_far.rotated_before
+            if not rotated or index < rotated[0] + OPENING_CALLS:
+                first_reading = max(cost_model.rereading(self._opening[:index], pace), REREADING_ALLOWANCE)
+                assumed = cost_model.assumed_cost(self.steps[0].size, floor, first_reading)
+                cost = replace(cost, rereading=assumed.rereading) if rotated else assumed
             return cost_model.best_threshold(cost, pace, self._weight, self._window) or inf
 
         return auto

@@ -33,8 +33,9 @@ def utc(at: float) -> str | None:
 
 
 def edited_files(state: RunState) -> list[FileHistory]:
-    """The files that the agent edited, the hottest first."""
-    return [file for file in state.files.ranked() if file.edits]
+    """The files that the agent edited, the hottest first. One that has ever oscillated leads."""
+    edited = (file for file in state.files.ranked() if file.edits)
+    return sorted(edited, key=lambda file: file.worst != "oscillating")
 
 
 def report(state: RunState, *, with_content: bool = False) -> Json:

@@ -117,7 +117,7 @@ class Sweep:
     def _conclusion(self) -> list[str]:
         result, simulation, state = self._chosen, self._simulation, self._state
         size, actual = format_size(self._rotate_at), f"{format_size(simulation.actual)} equivalent tokens"
-        if self._rotate_at <= simulation.rotation.start:
+        if self._rotate_at <= simulation.rotation.start and self._rotate_at != self._best:
             start = format_size(simulation.rotation.start)
             return [f"A fresh session starts at {start}, so a threshold of {size} cannot rotate this run."]
         if not (result.rotations or state.rotations):
@@ -141,10 +141,12 @@ class Sweep:
         return f"Fit: cost per call = {fit.slope:.4f} × context {intercept} (R² {fit.r2:.2f})."
 
     def _rotation_cost(self) -> str:
-        cost = self._simulation.rotation
+        cost, floor = self._simulation.rotation, self._state.context.floor or 0
+        resumed = (
+            f" The first {format_size(floor)} is taken for a resumed history." if cost.start < floor else ""
+        )
         return (
-            f"Each rotation pays for a summary call, a start at {format_size(cost.start)} "
-            f"(floor {format_size(self._state.context.floor or 0)}, {format_size(cost.uncached)} uncached) and "
-            f"{format_size(cost.rereading)} of re-reading, {'as measured' if cost.measured else 'as estimated'} "
-            "from this run."
+            f"Each rotation pays for a summary call, {format_size(cost.start)} of floor and handoff "
+            f"({format_size(cost.uncached)} uncached) and {format_size(cost.rereading)} of re-reading, "
+            f"as {'measured in' if cost.measured else 'estimated from'} this run.{resumed}"
         )

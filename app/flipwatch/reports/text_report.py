@@ -15,7 +15,7 @@ from flipwatch.units import counted, format_clock, format_size
 NARROWEST = 40
 _MARGIN = 10
 _PLOT_HEIGHT = 9
-_MOST_FILES, _MOST_SESSIONS, _MOST_PARTS, _MOST_FINDINGS = 4, 4, 4, 6
+_MOST_FILES, _MOST_SESSIONS, _MOST_PARTS, _MOST_FINDINGS = 4, 3, 3, 5
 _MINOR_FINDINGS = ("jump", "compaction", "rotation")
 
 
@@ -56,7 +56,7 @@ def _context(state: RunState, width: int) -> list[str]:
         )
         largest = sorted(composition(state), key=lambda part: -part.tokens)[:_MOST_PARTS]
         parts = " · ".join(f"{_tail(part.label, 32)} {format_size(part.tokens)}" for part in largest)
-        lines += wrapped([f"filled by {parts}"], width)
+        lines += wrapped([f"holds {parts}"], width)
     return lines
 
 

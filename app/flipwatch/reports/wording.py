@@ -21,6 +21,8 @@ def headline(state: RunState) -> str:
     if flipped:
         others = f" and {counted(len(flipped) - 1, 'other file')}" if flipped[1:] else ""
         circles = f"{one_line(flipped[0].path)}{others} went in circles."
+    elif wobbled := [file for file in files if file.worst == "wobbling"]:
+        circles = f"No file went in circles, though {one_line(wobbled[0].path)} wobbled."
     elif any(file.edits for file in files):
         circles = "No file went in circles."
     else:
