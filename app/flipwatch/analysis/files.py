@@ -24,7 +24,6 @@ SETTLED_AFTER, SETTLED_AFTER_ELSEWHERE = 5, 20
 """Edits that flip nothing: of the file itself, or of any file."""
 _STASHED_EDITS = 3
 _STASH_MOVES = 4
-_EDITS_NAMED = 6
 _SEVERITY: dict[FileState, int] = {"calm": 0, "wobbling": 1, "oscillating": 2}
 
 
@@ -71,8 +70,6 @@ class FileHistory(Copyable):
         self._flips = Flips()
         self._first: tuple[Hunk, ...] = ()
         """The first edit waits for a second, so that files written once cost a checkpoint nothing."""
-        self._steps: dict[int, Step] = {}
-        """By their edits' numbers, those that went over old ground."""
         self._letters: dict[int, str] = {}
         self._stash: tuple[frozenset[int], int] = frozenset(), 0
         """The lines of what looks like a stash, and how often they have moved."""
@@ -86,19 +83,17 @@ class FileHistory(Copyable):
         self.removed += edit.removed
         self.generated |= edit.generated
         step = None if self.generated else self._follow(edit, moment.instruction)
-        undoes = step.follows if step and step.returns and step.reversals else None
-        if step and undoes and step.design == self._design_after(undoes):
-            undoes = None
+        undoes = _undone_by(step) if step else None
         self.marks.append(EditMark(edit.at, moment, edit.added, edit.removed, by_agent, undoes))
-        if step:
-            self._steps[step.edit] = step
-            if step.counted and step.reversals >= WOBBLING_AT:
-                self._quiet_edits = 0
-                self._letter(step)
-                return step
-            if step.design in self._letters:
-                self._letter(step)
-                return None
+        if step and step.counted and step.reversals >= WOBBLING_AT:
+            self._quiet_edits = 0
+            lettered = self._letter(step)
+            self.flipping_since = self.flipping_since or next(
+                self.marks[number - 1] for number, _ in step.story[1:] if number in lettered
+            )
+            return step
+        if step and step.design in self._letters:
+            self._letter(step)
         self._quiet_edits += by_agent
         if self._quiet_edits == SETTLED_AFTER:
             self.calm_down()
@@ -115,7 +110,7 @@ class FileHistory(Copyable):
         if self._until_alert > 0:
             return None
         self._until_alert = ALERT_EVERY
-        edits = self._leading_to(step.edit)
+        edits = [edit for edit, _ in step.story]
         numbers = ", ".join(map(str, edits[:-1]))
         designs = " ".join(self.marks[edit - 1].design for edit in edits)
         message = (
@@ -157,26 +152,18 @@ class FileHistory(Copyable):
         self._stash = (lines, 1) if is_stash else (frozenset(), 0)
         return is_stash
 
-    def _design_after(self, edit: int) -> int:
-        return self._steps[edit].design if edit in self._steps else edit
-
-    def _leading_to(self, edit: int) -> list[int]:
-        """The last few edits of the same lines, in order."""
-        edits = [edit]
-        while len(edits) < _EDITS_NAMED and (step := self._steps.get(edits[0])):
-            edits.insert(0, step.follows)
-        return edits
-
-    def _letter(self, step: Step) -> None:
-        """Names the design after this step, and after those that led to it."""
-        edits = self._leading_to(step.edit)
-        fresh = [edit for edit in edits if not self.marks[edit - 1].design]
-        for edit in fresh:
-            unused = ascii_uppercase[len(self._letters) % len(ascii_uppercase)]
-            letter = self._letters.setdefault(self._design_after(edit), unused)
+    def _letter(self, step: Step) -> list[int]:
+        """Names the designs in the step's story. Returns the edits that had no letter."""
+        unlettered = [(edit, design) for edit, design in step.story if not self.marks[edit - 1].design]
+        for edit, design in unlettered:
+            letter = self._letters.setdefault(design, ascii_uppercase[len(self._letters) % 26])
             self.marks[edit - 1] = replace(self.marks[edit - 1], design=letter)
-        if step.counted and step.reversals >= WOBBLING_AT and not self.flipping_since:
-            self.flipping_since = self.marks[next(edit for edit in fresh if edit != edits[0]) - 1]
+        return [edit for edit, _ in unlettered]
+
+
+def _undone_by(step: Step) -> int | None:
+    edit, design = step.lineage[-1]
+    return edit if step.returns and step.design != design else None
 
 
 class Files(Copyable):

@@ -4,17 +4,18 @@ from collections.abc import Iterable
 from math import ceil
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.events import Hunk
 
 SHARE = 0.4
 """How much of a design's lines must come back for the design to have come back."""
-SHARE_OF_WORDS = 0.6
 MEMORY = 50
 """A change is forgotten after this many edits of its file."""
 _PLACES_PER_LINE = 8
-_RECENT_REPLACEMENTS = 6
+_RECENT_REPLACEMENTS = 4
+_STORY_LENGTH = 6
 _BLOCK_LINES = 3
 """This many lines are recognised even where their neighbours leave doubt."""
 
@@ -31,14 +32,18 @@ class Step(Struct, frozen=True, gc=False):
     found: int
     design: int
     reversals: int = 0
-    follows: int = 0
-    """The edit that last changed these lines."""
+    lineage: tuple[tuple[int, int], ...] = ()
+    """The last few edits of these lines before this one, each with the design that it left."""
     counted: bool = False
     """It is a reversal, and no new instruction asked for it."""
 
     @property
     def returns(self) -> bool:
         return self.design != self.edit
+
+    @property
+    def story(self) -> tuple[tuple[int, int], ...]:
+        return (*self.lineage[1 - _STORY_LENGTH :], (self.edit, self.design))
 
 
 class Trail(Struct, frozen=True, gc=False):
@@ -52,11 +57,12 @@ class Trail(Struct, frozen=True, gc=False):
 
 
 Matches = dict[int, Trail]
+Trails = dict[int, tuple[Trail, ...]]
 
 
 class Flips(Copyable):
     def __init__(self) -> None:
-        self._trails: dict[int, tuple[Trail, ...]] = {}
+        self._trails: Trails = {}
         """For each line, the latest first."""
         self._replacements: tuple[Step, ...] = ()
         self._disturbed: dict[int, int] = {}
@@ -72,7 +78,7 @@ class Flips(Copyable):
         """Returns the edit's most telling step, if it goes over old ground."""
         if edit - self._swept_at > 2 * MEMORY:
             self._sweep(edit)
-        news: dict[int, tuple[Trail, ...]] = {}
+        news: Trails = {}
         replacements = self._replacements
         best = None
         for hunk in hunks:
@@ -82,7 +88,7 @@ class Flips(Copyable):
             step = self._follow(hunk, edit, instruction, news)
             if hunk.removed_words and hunk.added_words:
                 replacements = (step, *replacements[: _RECENT_REPLACEMENTS - 1])
-            if step.follows and (best is None or _weight(step) > _weight(best)):
+            if step.lineage and (best is None or _weight(step) > _weight(best)):
                 best = step
         self._trails.update(news)
         self._replacements = replacements
@@ -90,7 +96,7 @@ class Flips(Copyable):
 
     def authors_of(self, hunks: Iterable[Hunk]) -> set[int]:
         """The edits whose lines these hunks take out; none if they also bring in a new line."""
-        edits = set()
+        edits: set[int] = set()
         for hunk in hunks:
             if not all(line in self._trails for line in hunk.added):
                 return set()
@@ -102,84 +108,70 @@ class Flips(Copyable):
         self._trails = {line: t for line, t in self._trails.items() if t[0].step.edit >= oldest}
         self._disturbed = {line: at for line, at in self._disturbed.items() if at >= oldest}
 
-    def _follow(self, hunk: Hunk, edit: int, instruction: int, news: dict[int, tuple[Trail, ...]]) -> Step:
-        known = self._trails.keys()
-        if known.isdisjoint(hunk.removed) and known.isdisjoint(hunk.added) and not self._disturbed:
-            step = Step(hunk, edit, instruction, -edit, edit)
-            if hunk.removed:
-                news.update(dict.fromkeys(hunk.removed, (Trail(step, False, 0, bool(hunk.added)),)))
-            news.update(dict.fromkeys(hunk.added, (Trail(step, True),)))
-            return step
-
-        going, coming = self._matches(hunk, edit)
-        outs = {line: _count(trail, False, instruction) for line, trail in going.items()}
-        ins = {line: _count(trail, True, instruction) for line, trail in coming.items()}
-        out_step = _main_step(going, present=True)
-        in_step = _main_step(coming, present=False)
-        if in_step and in_step is out_step and max(outs.values()) == 1:
-            ins = {line: min(count, 1) for line, count in ins.items()}  # a first undo, whoever wrote the line
-        reversals = _reversals(hunk, outs, ins, out_step, in_step)
+    def _follow(self, hunk: Hunk, edit: int, instruction: int, news: Trails) -> Step:
+        step = Step(hunk, edit, instruction, -edit, edit)
+        going, coming = self._matches(hunk.removed, step), self._matches(hunk.added, step)
+        if coming and self._is_another_slot(hunk, coming):
+            coming = {}
         for_new = bool(hunk.added) and not coming
-        moving_on = for_new and not any(trail.left_for_new for trail in going.values())
-
-        if (mirrored := self._reworded(hunk, edit)) and mirrored.reversals >= reversals:
-            reversals = mirrored.reversals + (mirrored.instruction == instruction)
-            out_step = in_step = mirrored
-            moving_on = False
-        if last := max(filter(None, (out_step, in_step)), key=lambda step: step.edit, default=None):
-            taken_back = last if not hunk.added or not (last.hunk.removed or moving_on) else None
-            design = source.found if reversals and (source := in_step or taken_back) else edit
-            counted = last.instruction == instruction and not moving_on
-            step = Step(hunk, edit, instruction, last.design, design, reversals, last.edit, counted)
-        elif again := _main_step(coming, present=True) or _main_step(going, present=False):
-            # The same change twice: something that we did not see took it back.
-            step = Step(hunk, edit, instruction, again.found, again.design, again.reversals, again.edit)
-        else:
-            step = Step(hunk, edit, instruction, -edit, edit)
-
-        ceiling = max(step.reversals, 1)
-        for lines, matches, counts, present in (
-            (hunk.removed, going, outs, False),
-            (hunk.added, coming, ins, True),
-        ):
-            for line in lines:
-                old = matches.get(line)
-                left_for_new = bool(old and old.left_for_new) if present else for_new
-                trail = Trail(step, present, min(counts.get(line, 0), ceiling), left_for_new)
-                others = [t for t in news.get(line) or self._trails.get(line, ()) if t is not old]
-                news[line] = (trail, *others[: _PLACES_PER_LINE - 1])
+        outs: dict[int, int] = {}
+        ins: dict[int, int] = {}
+        if going or coming:
+            outs, ins = _counts(going, False, instruction), _counts(coming, True, instruction)
+            step = _judge(step, going, coming, outs, ins)
+        if mirrored := self._reworded(step):
+            counted = mirrored.instruction == instruction
+            reversals = (mirrored.reversals if mirrored.returns else 0) + counted
+            if reversals > step.reversals or (reversals == step.reversals and not step.returns):
+                step = _after(mirrored, step, mirrored.found, reversals, counted)
+        if hunk.removed:
+            self._mark(hunk.removed, Trail(step, False, 0, for_new), going, outs, news)
+        if hunk.added:
+            self._mark(hunk.added, Trail(step, True), coming, ins, news)
         return step
 
-    def _matches(self, hunk: Hunk, edit: int) -> tuple[Matches, Matches]:
-        """The trails that the hunk's removed lines and its added lines have left in this place."""
-        verdicts: dict[int, bool] = {}
-        sides: tuple[Matches, Matches] = {}, {}
-        for lines, matches in zip((hunk.removed, hunk.added), sides, strict=True):
-            for line in lines:
-                for trail in self._trails.get(line, ()):
-                    if (key := id(trail.step)) not in verdicts:
-                        verdicts[key] = self._is_same_place(hunk, edit, trail.step)
-                    if verdicts[key]:
-                        matches[line] = trail
-                        break
-        going, coming = sides
-        if len(hunk.added) == 1 and hunk.removed and coming:
-            (trail,) = coming.values()
-            if (
-                not trail.present
-                and trail.step.hunk.added
-                and not self._any_changed(hunk.removed, trail.step)
-            ):
-                return going, {}  # what replaced the line still stands, so this is another place
-        return going, coming
+    def _mark(
+        self, lines: tuple[int, ...], plain: Trail, matches: Matches, counts: dict[int, int], news: Trails
+    ) -> None:
+        step, present = plain.step, plain.present
+        marked: Trails = dict.fromkeys(lines, (plain,))
+        for line in (marked.keys() & self._trails.keys()) | (marked.keys() & news.keys()):
+            trail, others = plain, news.get(line) or self._trails[line]
+            if old := matches.get(line):
+                # A line that merely rides along in unrelated changes does not build up a count.
+                count = min(counts[line], step.reversals or 1)
+                trail = Trail(step, present, count, old.left_for_new if present else plain.left_for_new)
+                others = tuple([other for other in others if other is not old])
+            marked[line] = (trail, *others[: _PLACES_PER_LINE - 1])
+        news.update(marked)
 
-    def _is_same_place(self, hunk: Hunk, edit: int, earlier: Step) -> bool:
-        then = earlier.hunk
-        if edit - earlier.edit > MEMORY:
+    def _matches(self, lines: tuple[int, ...], step: Step) -> Matches:
+        """The trails that these lines have left in the step's place."""
+        matches: Matches = {}
+        verdicts: dict[int, bool] = {}
+        for line in filter(self._trails.__contains__, lines):
+            for trail in self._trails[line]:
+                if (key := id(trail.step)) not in verdicts:
+                    verdicts[key] = self._is_same_place(step, trail.step)
+                if verdicts[key]:
+                    matches[line] = trail
+                    break
+        return matches
+
+    def _is_another_slot(self, hunk: Hunk, coming: Matches) -> bool:
+        """A lone line cannot be back where it was while what replaced it still stands."""
+        if len(hunk.added) > 1 or not hunk.removed:
             return False
-        neighbours, old_neighbours = {*hunk.above, *hunk.below}, {*then.above, *then.below}
-        if not (neighbours and old_neighbours):
+        trail = coming[hunk.added[0]]
+        return not (trail.present or not trail.step.hunk.added or self._any_changed(hunk.removed, trail.step))
+
+    def _is_same_place(self, step: Step, earlier: Step) -> bool:
+        hunk, then = step.hunk, earlier.hunk
+        if step.edit - earlier.edit > MEMORY:
+            return False
+        if not ((hunk.above or hunk.below) and (then.above or then.below)):
             return True
+        neighbours, old_neighbours = {*hunk.above, *hunk.below}, {*then.above, *then.below}
         old_lines = {*then.removed, *then.added}
         size = len(old_lines.intersection(hunk.removed + hunk.added))
         shared = len(neighbours & (old_neighbours | old_lines))
@@ -201,18 +193,19 @@ class Flips(Copyable):
             for line in lines
         )
 
-    def _reworded(self, hunk: Hunk, edit: int) -> Step | None:
+    def _reworded(self, step: Step) -> Step | None:
         """A recent replacement here that swapped mostly the same words the other way."""
-        if len(hunk.removed_words) + len(hunk.added_words) < 3:
+        hunk = step.hunk
+        if not (hunk.removed_words and hunk.added_words):
             return None
-        for step in self._replacements:
+        for earlier in self._replacements:
             if (
-                _are_alike(hunk.removed_words, step.hunk.added_words)
-                and _are_alike(hunk.added_words, step.hunk.removed_words)
-                and self._any_changed(hunk.removed, step)
-                and self._is_same_place(hunk, edit, step)
+                _are_alike(hunk.added_words, earlier.hunk.removed_words)
+                and _are_alike(hunk.removed_words, earlier.hunk.added_words)
+                and self._any_changed(hunk.removed, earlier)
+                and self._is_same_place(step, earlier)
             ):
-                return step
+                return earlier
         return None
 
 
@@ -220,14 +213,46 @@ def _weight(step: Step) -> tuple[bool, int, bool]:
     return step.counted, step.reversals, step.returns
 
 
-def _count(trail: Trail, present: bool, instruction: int) -> int:
-    return trail.reversals + (trail.present != present and trail.step.instruction == instruction)
+def _counts(matches: Matches, present: bool, instruction: int) -> dict[int, int]:
+    return {
+        line: trail.reversals + (trail.present != present and trail.step.instruction == instruction)
+        for line, trail in matches.items()
+    }
 
 
 def _main_step(matches: Matches, present: bool) -> Step | None:
     """The step that last changed the most reversed of these lines."""
-    trails = [trail for trail in matches.values() if trail.present == present]
-    return max(trails, key=lambda trail: (trail.reversals, trail.step.edit)).step if trails else None
+    main, rank = None, (0, 0)
+    for trail in matches.values():
+        if trail.present == present and (trail.reversals, trail.step.edit) > rank:
+            main, rank = trail.step, (trail.reversals, trail.step.edit)
+    return main
+
+
+def _after(last: Step, step: Step, design: int, reversals: int, counted: bool) -> Step:
+    hunk = step.hunk
+    if not (hunk.above or hunk.below) and (last.hunk.above or last.hunk.below):
+        hunk = replace(hunk, above=last.hunk.above, below=last.hunk.below)
+    return Step(hunk, step.edit, step.instruction, last.design, design, reversals, last.story, counted)
+
+
+def _judge(step: Step, going: Matches, coming: Matches, outs: dict[int, int], ins: dict[int, int]) -> Step:
+    """What a hunk amounts to, given the trails of its lines and their counts of reversals."""
+    hunk = step.hunk
+    out_step, in_step = _main_step(going, present=True), _main_step(coming, present=False)
+    last = in_step if in_step and not (out_step and out_step.edit > in_step.edit) else out_step
+    if last is None:  # the same change twice: something that we did not see took it back
+        again = next(iter((coming or going).values())).step
+        return replace(_after(again, step, again.design, again.reversals, False), found=again.found)
+    if in_step is out_step and max(outs.values()) <= 1:  # a first undo, whoever first wrote the lines
+        ins.update(dict.fromkeys(ins, max(outs.values())))
+    reversals = _reversals(hunk, outs, ins, out_step, in_step)
+    moving_on = bool(hunk.added) and not coming and not any(t.left_for_new for t in going.values())
+    source = in_step or (None if moving_on or (hunk.added and last.hunk.removed) else last)
+    # A lone line that is deleted who knows where could be any of its kind.
+    is_doubtful = reversals == 2 and len(hunk.removed) == 1 and not (hunk.added or hunk.above or hunk.below)
+    counted = last.instruction == step.instruction and not (moving_on or is_doubtful)
+    return _after(last, step, source.found if source else step.edit, reversals, counted)
 
 
 def _reversals(
@@ -252,4 +277,4 @@ def _reversals(
 
 def _are_alike(words: bytes, others: bytes) -> bool:
     shared = len(words) - len(words.translate(None, others))
-    return shared >= SHARE_OF_WORDS * min(len(words), len(others)) > 0
+    return shared > 1 and 3 * shared >= len(words) + len(others)

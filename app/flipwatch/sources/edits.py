@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from io import StringIO
 from typing import Any
 
 from flipwatch.events import Change, Edit, Hunk
@@ -30,7 +31,7 @@ def changes_between(before: str, after: str) -> list[Change]:
     """The places where two versions of a file differ, each with its context."""
     from rapidfuzz.distance import Indel
 
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    old, new = StringIO(before, "\n").readlines(), StringIO(after, "\n").readlines()
     spans: list[list[int]] = []
     for step in Indel.opcodes(old, new):
         if step.tag == "equal":
@@ -50,13 +51,17 @@ def changes_between(before: str, after: str) -> list[Change]:
 
 def change_in_hunk(lines: Iterable[str], start: int = 0) -> Change:
     """The body of one unified-diff hunk: lines that open with a space, `-` or `+`."""
-    old, new = [], []
+    old: list[str] = []
+    new: list[str] = []
+    sides = {" ": (old, new), "": (old, new), "-": (old,), "+": (new,)}
+    latest: tuple[list[str], ...] = ()
     for line in lines:
-        mark, text = line[:1], line[1:] + "\n"
-        if mark in " -":
-            old.append(text)
-        if mark in " +":
-            new.append(text)
+        if line.startswith("\\"):  # "No newline at end of file"
+            for side in latest:
+                side[-1] = side[-1].removesuffix("\n")
+        latest = sides.get(line[:1], ())
+        for side in latest:
+            side.append(line[1:] + "\n")
     return Change("".join(old), "".join(new), start)
 
 

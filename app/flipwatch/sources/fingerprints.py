@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from io import BytesIO
+from itertools import filterfalse
 from string import ascii_letters
 from struct import pack
 from zlib import crc32
@@ -13,6 +15,7 @@ _MAX_WORDS = 96
 """With more, one-byte fingerprints would match by chance."""
 
 _SPACE = b" \t\r"
+_WRAPPING = _SPACE + b"\n(){},;'\"`\\"
 _ONE_QUOTE = bytes.maketrans(b"'`", b'""')
 _ONLY_LETTERS = bytes(c if chr(c) in ascii_letters or c > 127 else 32 for c in range(256)).lower()
 _HASH_COMMENT = re.compile(rb"#(?<!\S#)\s.*")
@@ -23,15 +26,20 @@ _FILLER = frozenset(
 ) | {b""}
 """Lines that say nothing about a design or a place."""
 _DEBUG_OUTPUT = re.compile(
-    rb"(?:print|pprint|e?println!?|printf|puts|echo|dbg!|var_dump|breakpoint|debugger|importi?pdb|i?pdb\."
+    rb'(?:p?print|e?println!?|printf|dbg!|var_dump|breakpoint)\(|(?:puts|echo)"|debugger$|importi?pdb|i?pdb\.'
     rb"|console\.|fmt\.F?[Pp]rint|fprintf\(stderr|System\.(?:out|err)\.|std::cerr|sys\.stderr\.|t\.Log"
-    rb"|(?:self\.|_)?(?i:log\w*(?:\.|::)(?:debug|trace|print))).*|.*DEBUG[^=_].*"
+    rb'|(?:self\.|_)?(?i:log\w*(?:\.|::)(?:debug|trace|print))|.*"\W*(?:DEBUG|DBG)'
 )
 
 
 def fingerprint_change(change: Change, path: str) -> tuple[list[Hunk], int, int]:
     """Its hunks, and the numbers of lines added and removed."""
-    old, new = _lines(change.old), _lines(change.new)
+    # A bare replacement may stop in the middle of a line, which then goes on alike on both sides.
+    is_partial = (
+        not change.line and change.old and change.new and not change.old[-1] == change.new[-1] == "\n"
+    )
+    rest = "\n" if is_partial else ""
+    old, new = _lines(change.old + rest), _lines(change.new + rest)
     comment = _HASH_COMMENT if path.endswith(".py") else _ANY_COMMENT  # in Python, // divides
     hunks: list[Hunk] = []
     added = removed = 0
@@ -47,7 +55,7 @@ def fingerprint_change(change: Change, path: str) -> tuple[list[Hunk], int, int]
 
 
 def _lines(text: str) -> list[bytes]:
-    return text.encode(errors="replace").splitlines(keepends=True)
+    return BytesIO(text.encode(errors="replace")).readlines()
 
 
 def _places(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, int, int, int]]:
@@ -81,14 +89,11 @@ def _places(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, int,
 def _meaningful(text: bytes) -> list[bytes]:
     """Its lines, without what a formatter may change within one."""
     lines = (text.translate(_ONE_QUOTE, _SPACE) + b"\n").replace(b",\n", b"\n").replace(b";\n", b"\n")
-    return [line for line in lines.split(b"\n") if line not in _FILLER]
+    return list(filterfalse(_FILLER.__contains__, lines.split(b"\n")))
 
 
 def _neighbours(lines: list[bytes], comment: re.Pattern[bytes]) -> tuple[int, ...]:
-    if not lines:
-        return ()
-    text = b"".join(lines)
-    return tuple(map(crc32, _meaningful(comment.sub(b"", text)) or _meaningful(text)))
+    return tuple(map(crc32, _meaningful(comment.sub(b"", b"".join(lines))))) if lines else ()
 
 
 def _hunk(
@@ -102,12 +107,12 @@ def _hunk(
             return None
     removed, added = tuple(map(crc32, old)), tuple(map(crc32, new))
     if not (old and new):
-        is_debugging = all(map(_DEBUG_OUTPUT.fullmatch, old or new))
+        is_debugging = all(map(_DEBUG_OUTPUT.match, old or new))
         return Hunk(removed, added, above, below, incidental=is_debugging)
 
     old_words = old_code.translate(_ONLY_LETTERS).split()
     new_words = new_code.translate(_ONLY_LETTERS).split()
-    if old_words == new_words and len(old) != len(new) and _unwrapped(old) == _unwrapped(new):
+    if old_words == new_words and _is_rewrapped(old_code, new_code):
         return Hunk(removed, added, above, below, incidental=True)
     if kept := set(removed).intersection(added):
         removed = tuple(line for line in removed if line not in kept)
@@ -118,8 +123,9 @@ def _hunk(
     return Hunk(removed, added, above, below, _sketch(old_set - new_set), _sketch(new_set - old_set))
 
 
-def _unwrapped(lines: list[bytes]) -> bytes:
-    return b"".join(lines).translate(None, b'()[]{},;:"\\')
+def _is_rewrapped(old: bytes, new: bytes) -> bool:
+    spans_lines = old.count(b"\n") + new.count(b"\n") > 2
+    return spans_lines and old.translate(None, _WRAPPING) == new.translate(None, _WRAPPING)
 
 
 def _sketch(words: set[bytes]) -> bytes:
