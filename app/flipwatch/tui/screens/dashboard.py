@@ -1,0 +1,151 @@
+"""The panels of the run screen, and how one moment of the run is put on them."""
+
+from collections.abc import Callable
+from copy import copy
+
+from textual import getters
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from flipwatch.analysis.alerts import Alert
+from flipwatch.analysis.state import RunState
+from flipwatch.tui.playhead import Playhead
+from flipwatch.tui.recording import Recording
+from flipwatch.tui.views.budget import meter_of
+from flipwatch.tui.views.context import chart_of
+from flipwatch.tui.views.edits import HeatRows
+from flipwatch.tui.views.notices import alert_notice, end_notice, standing_alert
+from flipwatch.tui.views.review import Review
+from flipwatch.tui.views.status import status_of
+from flipwatch_widgets.banner import Banner, Notice
+from flipwatch_widgets.context_chart import ContextChart
+from flipwatch_widgets.finding_list import FindingList
+from flipwatch_widgets.heatmap import Heatmap
+from flipwatch_widgets.meter import Meter
+from flipwatch_widgets.output_log import Entry, OutputLog
+from flipwatch_widgets.status_bar import StatusBar
+from flipwatch_widgets.timeline_bar import TimelineBar
+
+_METER_TICK_SECONDS = 10
+_ROOMY_HEIGHT = 32
+
+
+class Dashboard(Vertical):
+    DEFAULT_CSS = """
+    Dashboard {
+        #gauges { height: 30%; min-height: 7; max-height: 16; }
+        Meter { width: 42%; min-width: 42; max-width: 76; height: 1fr; }
+        ContextChart { width: 1fr; height: 1fr; }
+        Heatmap { height: auto; min-height: 3; max-height: 27%; }
+        FindingList { height: auto; max-height: 23%; }
+        OutputLog { height: 1fr; min-height: 3; }
+        FindingList, TimelineBar { display: none; }
+        &.crowded #gauges { height: 6; min-height: 6; }
+        &.crowded Heatmap { max-height: 4; }
+        &.crowded FindingList { height: 1fr; min-height: 3; max-height: 6; }
+    }
+    """
+
+    status = getters.query_one(StatusBar)
+    banner = getters.query_one(Banner)
+    meter = getters.query_one(Meter)
+    chart = getters.query_one(ContextChart)
+    heatmap = getters.query_one(Heatmap)
+    findings = getters.query_one(FindingList)
+    output = getters.query_one(OutputLog)
+    timeline = getters.query_one(TimelineBar)
+
+    def __init__(self, recording: Recording, playhead: Playhead, clock: Callable[[], float]) -> None:
+        super().__init__()
+        self._recording, self._playhead, self._clock = recording, playhead, clock
+        self._heat_rows = HeatRows(recording.busy_time)
+        self._review: Review | None = None
+        self._dismissed: set[Alert | Notice] = set()
+        self._on_banner: Alert | Notice | None = None
+        self._position = 0
+        self.with_results = False
+        self.with_findings = not recording.feed.live
+
+    def compose(self) -> ComposeResult:
+        yield StatusBar()
+        yield Banner()
+        yield Horizontal(Meter(), ContextChart(), id="gauges")
+        yield Heatmap()
+        yield FindingList()
+        yield OutputLog(self._entry)
+        yield TimelineBar()
+
+    @property
+    def review(self) -> Review:
+        if self._review is None:
+            with self._recording.lock:
+                self._review = Review(self._recording.timeline.latest)
+            self.findings.show(self._review.rows)
+        return self._review
+
+    @property
+    def selected_path(self) -> str | None:
+        return self._heat_rows.paths[self.heatmap.cursor] if self.heatmap.rows else None
+
+    def select_path(self, path: str) -> None:
+        if path in self._heat_rows.paths:
+            self.heatmap.move_to(self._heat_rows.paths.index(path))
+
+    def snapshot(self) -> RunState:
+        with self._recording.lock:
+            return copy(self._playhead.state)
+
+    def outdate_review(self) -> None:
+        """New events have come. A look back keeps its findings, so that they hold still."""
+        if not (self._playhead.in_past and self._recording.running):
+            self._review = None
+
+    def dismiss_notice(self) -> None:
+        if self._on_banner:
+            self._dismissed.add(self._on_banner)
+
+    def show(self) -> None:
+        recording, playhead = self._recording, self._playhead
+        with recording.lock:
+            state = playhead.state
+            self._position = state.position
+            self.show_time()
+            self.chart.show(chart_of(state, moving=self._moving))
+            self.heatmap.show(self._heat_rows.view_of(state))
+            self.output.show(recording.transcript.count(state.position))
+            loaded = recording.backlog is not None
+            self.timeline.display = playhead.in_past or (loaded and not recording.running)
+            self.findings.display = self.timeline.display and self.with_findings
+            self.on_resize()
+            if self.timeline.display:
+                self.timeline.show(self.review.timeline(playhead, recording.timeline.latest))
+            self._on_banner = shown = self._most_pressing(state) if loaded else None
+            self.banner.show(alert_notice(shown, recording) if isinstance(shown, Alert) else shown)
+
+    def on_resize(self) -> None:
+        self.set_class(self.findings.display and self.size.height < _ROOMY_HEIGHT, "crowded")
+
+    def show_time(self) -> None:
+        """What changes while nothing happens."""
+        recording = self._recording
+        with recording.lock:
+            state = self._playhead.state
+            ticking = recording.running and recording.backlog is not None and not self._playhead.in_past
+            now = max(state.now, self._clock()) if ticking else state.now
+            self.status.show(status_of(state, recording, now))
+            now -= (now - state.now) % _METER_TICK_SECONDS
+            self.meter.show(meter_of(state, now, moving=self._moving and state.phase == "running"))
+
+    @property
+    def _moving(self) -> bool:
+        return self._recording.running or self._playhead.in_past
+
+    def _most_pressing(self, state: RunState) -> Alert | Notice | None:
+        if self._recording.running:  # also while looking back: an alert is about now
+            return standing_alert(self._recording.timeline.latest, self._recording, self._dismissed)
+        ended = state.end and (self._recording.feed.live or not self.with_findings or state.end.notes)
+        notices = self.review.what_if, end_notice(state) if ended else None
+        return next((notice for notice in notices if notice and notice not in self._dismissed), None)
+
+    def _entry(self, index: int) -> Entry:
+        return self._recording.transcript.entry(index, self._position, with_results=self.with_results)

@@ -1,0 +1,116 @@
+"""One file: its versions in order, each one's diff, and the designs that compete."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual import getters
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.screen import Screen
+
+from flipwatch.analysis.files import FileHistory
+from flipwatch.events import Edit, Event
+from flipwatch.text import one_line
+from flipwatch.tui.controls import Controls
+from flipwatch.tui.views.versions import competing_designs, edit_lines, version_rows
+from flipwatch.units import counted
+from flipwatch_widgets.diff_view import DiffLine, DiffView
+from flipwatch_widgets.drawing import Tone, letters
+from flipwatch_widgets.key_bar import Hint, KeyBar
+from flipwatch_widgets.status_bar import Status, StatusBar
+from flipwatch_widgets.version_list import VersionList
+
+_TONES: dict[str, Tone] = {"calm": "good", "wobbling": "warning", "oscillating": "alarm"}
+
+
+class FileScreen(Screen[int | None]):
+    """Its result is the position of the run to go to, if the user asked for one."""
+
+    DEFAULT_CSS = """
+    FileScreen {
+        VersionList { width: 38%; min-width: 32; max-width: 46; height: 1fr; }
+        DiffView { width: 1fr; height: 1fr; }
+    }
+    """
+    AUTO_FOCUS = "VersionList"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("k", "keep", tooltip="Keep this version"),
+        Binding("g", "go", tooltip="Go to this edit in the run"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("escape,q", "dismiss", tooltip="Back to the run"),
+    ]
+
+    versions = getters.query_one(VersionList)
+    diff = getters.query_one("#diff", DiffView)
+
+    def __init__(
+        self, file: FileHistory, kept: int | None, events: Sequence[Event], controls: Controls
+    ) -> None:
+        super().__init__()
+        self._file, self._kept, self._events, self._controls = file, kept, events, controls
+
+    def compose(self) -> ComposeResult:
+        file = self._file
+        edits = counted(len(file.marks), "edit")
+        yield StatusBar(Status(file.state.upper(), _TONES[file.state], one_line(file.path), doing=edits))
+        with Horizontal():
+            yield VersionList()
+            yield DiffView(file.path, id="diff")
+        if designs := competing_designs(file):
+            with Horizontal():
+                for letter, version in designs.items():
+                    lines = [line for line in self._lines(version) if line.sign != "-"]
+                    design = DiffView(file.path, lines)
+                    design.set_title("Design", letters([letter]), f"as of version {version}")
+                    yield design
+        yield KeyBar(
+            (
+                Hint("↑↓", "Version", "next"),
+                *([] if self._controls.obstacle("keep") else [Hint("k", "Keep this version", "keep")]),
+                Hint("g", "Go to this edit", "go"),
+                Hint("tab", "Next panel", "app.focus_next", optional=True),
+                Hint("esc", "Back", "dismiss"),
+            )
+        )
+
+    def on_mount(self) -> None:
+        self.versions.set_title("Versions")
+        self.versions.set_rows(version_rows(self._file, self._kept))
+        self.versions.move_to(len(self._file.marks))
+
+    def on_row_list_moved(self, moved: VersionList.Moved) -> None:
+        version = moved.index
+        self.diff.set_title(f"Version {version}", f"against version {version - 1}" if version else "")
+        self.diff.show(self._lines(version))
+
+    def action_next(self) -> None:
+        self.versions.move_to((self.versions.cursor + 1) % len(self.versions.rows))
+
+    def action_page(self, direction: int) -> None:
+        self.diff.scroll_relative(y=direction * self.diff.size.height, animate=False)
+
+    def action_go(self) -> None:
+        version = self.versions.cursor
+        self.dismiss(self._file.marks[max(0, version - 1)].moment.position + bool(version))
+
+    def action_keep(self) -> None:
+        self._controls.use("keep", self._keep)
+
+    async def _keep(self) -> None:
+        if await self._controls.keep(self._file.path, self.versions.cursor) and self.is_active:
+            self.dismiss(None)
+
+    def _lines(self, version: int) -> list[DiffLine]:
+        edit = self._events[self._file.marks[max(0, version - 1)].moment.position]
+        assert isinstance(edit, Edit)
+        if version:
+            return edit_lines(edit)
+        if edit.kind == "create":
+            return [DiffLine("note", "The file did not exist.")]
+        return [
+            DiffLine(line.sign if line.sign == "note" else " ", line.text)
+            for line in edit_lines(edit)
+            if line.sign != "+"
+        ]

@@ -1,0 +1,90 @@
+"""Change the limits of a live run."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup
+from textual.widgets import Input, Label, Static
+
+from flipwatch import units
+from flipwatch.analysis.state import RunState
+from flipwatch.limits import Limits
+from flipwatch.text import one_line
+from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog
+
+
+class _Field(NamedTuple):
+    label: str
+    parse: Callable[[str], float]
+    spell: Callable[[float], str]
+
+
+def _spell_duration(seconds: float) -> str:
+    unit, size = next((u, s) for u, s in (("h", 3600), ("m", 60), ("s", 1)) if s == 1 or seconds % s == 0)
+    return f"{seconds / size:g}{unit}"
+
+
+_FIELDS = {
+    "budget_tokens": _Field("Tokens", units.parse_size, "{:,}".format),
+    "budget_usd": _Field("Dollars", units.parse_dollars, "{:g}".format),
+    "max_time": _Field("Time", units.parse_duration, _spell_duration),
+    "max_edits_per_file": _Field("Edits per file", units.parse_size, str),
+}
+_FIELD_OF_ALERT = dict(zip(("tokens", "dollars", "time", "edits"), _FIELDS, strict=True))
+
+
+class LimitsDialog(Dialog[Limits]):
+    DEFAULT_CSS = """
+    LimitsDialog {
+        .field { margin-bottom: 1; }
+        .field Label { width: 16; }
+        .field .used { width: 1fr; margin-left: 2; color: $foreground 62%; }
+        Input { width: 18; padding: 0 1; background: $background; }
+        Input:focus { background: $panel; }
+        #advice { color: $foreground 62%; }
+        #advice.error { color: $error; text-style: bold; }
+    }
+    """
+
+    def __init__(self, state: RunState) -> None:
+        super().__init__("Change the budget", Answer("enter", "Apply", "primary"), CANCEL)
+        self._state = state
+
+    def body(self) -> ComposeResult:
+        for (name, field), used in zip(_FIELDS.items(), self._used(), strict=True):
+            limit = getattr(self._state.limits, name)
+            with HorizontalGroup(classes="field"):
+                yield Label(field.label)
+                yield Input(field.spell(limit) if limit else "", "no limit", id=name, compact=True)
+                yield Label(used, classes="used")
+        yield Static("Such as 2.5M, 12.50 or 1h30m. An empty field is no limit.", id="advice", markup=False)
+
+    def on_mount(self) -> None:
+        for kind in self._state.budget.exceeded:
+            self.query_one(f"#{_FIELD_OF_ALERT[kind]}").focus()
+
+    def answered(self, key: str) -> None:
+        changes: dict[str, Any] = {}
+        for name, field in _FIELDS.items():
+            box = self.query_one(f"#{name}", Input)
+            text = box.value.strip()
+            try:
+                changes[name] = None if text.lower() in ("", "none") else field.parse(text)
+            except ValueError as error:
+                self.query_one("#advice", Static).add_class("error").update(one_line(str(error)))
+                box.focus()
+                return
+        self.dismiss(replace(self._state.limits, **changes))
+
+    def _used(self) -> tuple[str, ...]:
+        state, spend = self._state, self._state.spend
+        dollars = units.format_dollars(state.budget.dollars_used(spend))
+        most_edits = max((file.edits for file in state.files.by_path.values()), default=0)
+        return (
+            f"{units.format_size(state.budget_used)} used" if spend.measured else "use unknown",
+            "price unknown" if spend.dollars is None else f"{dollars} used",
+            f"{units.format_duration(state.now - state.budget.since)} used",
+            f"the most so far is {most_edits:,}",
+        )

@@ -1,0 +1,150 @@
+"""Choose the events that a person would read, and word each when it comes into view."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from functools import partial
+
+from flipwatch import events
+from flipwatch.analysis.alerts import Alert
+from flipwatch.analysis.state import RunState
+from flipwatch.text import abridge, one_line, plain
+from flipwatch.units import format_clock
+from flipwatch_widgets.drawing import Tone
+from flipwatch_widgets.output_log import Entry
+
+_PROMPT_CHARACTERS = 1500
+_TOLD = (
+    events.Prompt,
+    events.Output,
+    events.SessionStarted,
+    events.Compaction,
+    events.Rotation,
+    events.PhaseChanged,
+    events.VersionKept,
+    events.RunEnded,
+)
+_OUTPUTS: dict[str, tuple[str, Tone, Tone]] = {
+    "reply": ("Agent", "good", "plain"),
+    "thinking": ("Thinks", "quiet", "quiet"),
+    "stdout": ("", "plain", "plain"),
+    "stderr": ("stderr", "warning", "plain"),
+    "notice": ("Note", "quiet", "quiet"),
+}
+
+
+class Transcript:
+    def __init__(self, latest: RunState) -> None:
+        self._latest = latest
+        self._positions: list[int] = []
+        self._items: list[events.Event | Alert] = []
+        self._alerts_told = 0
+        self._calls: dict[str, events.ToolCall] = {}
+        self._results: dict[str, tuple[int, events.ToolResult]] = {}
+        self._edits: dict[str, tuple[int, events.Edit]] = {}
+        """The edit that stands on its tool call's line, by that call's id."""
+        self._edit_ids: set[str] = set()
+
+    def extend(self, batch: Iterable[events.Event], start: int) -> None:
+        """Call it once the batch is folded, so that its alerts can go between its events."""
+        alerts = self._latest.alerts
+        for position, event in enumerate(batch, start):
+            if isinstance(event, _TOLD) or self._link(event, position):
+                self._append(event, position)
+            while self._alerts_told < len(alerts) and alerts[self._alerts_told].position <= position:
+                self._append(alerts[self._alerts_told], position)
+                self._alerts_told += 1
+
+    def count(self, position: int) -> int:
+        return bisect_left(self._positions, position)
+
+    def call_of(self, result: events.ToolResult) -> events.ToolCall | None:
+        return self._calls.get(result.id)
+
+    def entry(self, index: int, position: int, *, with_results: bool) -> Entry:
+        """The entry as it stood after `position` events."""
+        item = self._items[index]
+        entry = partial(Entry, format_clock(item.at))
+        match item:
+            case events.ToolCall():
+                return self._tool(item, position, with_results)
+            case events.Edit():
+                return self._edit("Edit", self._positions[index], item)
+            case events.Output():
+                label, tone, text_tone = _OUTPUTS[item.kind]
+                label = f"↳ {label}" if item.subagent else label
+                return entry(label, plain(item.text).strip("\n"), tone, text_tone)
+            case events.Prompt():
+                text = plain(abridge(item.text, _PROMPT_CHARACTERS)).strip()
+                return entry("Sent" if item.from_flipwatch else "You", text, "accent", "accent")
+            case Alert():
+                tone = "warning" if item.quiet or item.kind == "budget-warning" else "alarm"
+                return entry("Alert", plain(item.message), tone, tone)
+        return entry("──", one_line(_milestone(item), 400), "quiet", "quiet")
+
+    def _append(self, item: events.Event | Alert, position: int) -> None:
+        self._items.append(item)
+        self._positions.append(position)
+
+    def _link(self, event: events.Event, position: int) -> bool:
+        """Tie results and edits to their calls. Returns whether the event needs an entry of its own."""
+        if type(event) is events.ToolCall:
+            self._calls[event.id] = event
+            return True
+        if type(event) is events.ToolResult:
+            self._results[event.id] = position, event
+        elif type(event) is events.Edit and event.id not in self._edit_ids:
+            self._edit_ids.add(event.id)
+            call = self._calls.get(event.tool)
+            if not call or call.kind != "edit" or call.id in self._edits:
+                return True
+            self._edits[call.id] = position, event
+        return False
+
+    def _tool(self, call: events.ToolCall, position: int, with_results: bool) -> Entry:
+        label = ("↳ " if call.subagent else "") + one_line(call.name, 24)
+        if (edit := self._edits.get(call.id)) and edit[0] < position:
+            return self._edit(label, *edit, at=call.at)
+        target = one_line(self._latest.relative(call.target), 600)
+        entry = partial(Entry, format_clock(call.at), label, target, "info")
+        told_at, result = self._results.get(call.id, (position, None))
+        if result is None or told_at >= position:
+            return entry(note="…")
+        text = plain(result.text).strip()
+        note = one_line(text.rpartition("\n")[2]) if result.failure or call.kind == "shell" else ""
+        return entry(
+            note=f"✗ {note}" if result.failure else note,
+            note_tone="alarm" if result.failure else "quiet",
+            detail=text if with_results else "",
+        )
+
+    def _edit(self, label: str, position: int, edit: events.Edit, at: float = 0) -> Entry:
+        path, undoes = self._latest.relative(edit.path), None
+        if file := self._latest.files.by_path.get(path):
+            index = bisect_left(file.marks, position, key=lambda mark: mark.moment.position)
+            undoes = next((mark.undoes for mark in file.marks[index : index + 1]), None)
+        remarks = [
+            f"+{edit.added:,} −{edit.removed:,}",
+            {"create": "new file", "delete": "deleted", "rename": "renamed"}.get(edit.kind),
+            {"outside": "outside edit", "git": "by git"}.get(edit.author),
+            f"undoes edit {undoes}" if undoes else None,
+        ]
+        note = "  ".join(remark for remark in remarks if remark)
+        tone: Tone = "warning" if undoes else "quiet"
+        return Entry(
+            format_clock(at or edit.at), label, one_line(path, 600), "info", note=note, note_tone=tone
+        )
+
+
+def _milestone(event: events.Event) -> str:
+    match event:
+        case events.SessionStarted():
+            return f"session {event.id}"
+        case events.Rotation():
+            return f"↻ rotated: {event.reason}".removesuffix(": ")
+        case events.PhaseChanged():
+            return f"{event.phase}: {event.reason}".removesuffix(": ")
+        case events.VersionKept():
+            return f"kept version {event.version} of {event.path}"
+        case events.RunEnded():
+            return f"ended ({event.outcome}): {event.reason}".removesuffix(": ")
+    return "▼ the history was compacted"

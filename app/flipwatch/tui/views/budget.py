@@ -1,0 +1,79 @@
+"""The Budget panel."""
+
+from collections.abc import Callable, Iterator
+
+from flipwatch.analysis.state import RunState
+from flipwatch.limits import WARNING_SHARE
+from flipwatch.units import counted, format_dollars, format_duration, format_size
+from flipwatch_widgets.drawing import Tone
+from flipwatch_widgets.meter import Gauge, MeterView, TokenClass
+
+_RECENT_CALLS = 100
+_ACCURACY = {
+    "exact": "exact",
+    "lower-bound": "a lower bound",
+    "estimated": "an estimate, without hidden tokens",
+}
+
+
+def meter_of(state: RunState, now: float, *, moving: bool) -> MeterView:
+    """A rate means something only while the run is `moving`."""
+    spend, weight = state.spend, state.limits.cache_weight
+    gauges = tuple(gauges_of(state, now))
+    if not spend.measured:
+        return MeterView(gauges, ("No usage has been reported.",))
+    facts = [format_dollars(spend.dollars)]
+    if moving and (rate := spend.burn_rate(now, state.started_at, weight)):
+        facts.append(f"{format_size(rate * 60)}/min")
+        if (left := (state.limits.budget_tokens or 0) - state.budget_used) > 0:
+            facts.append(f"empty in {format_duration(left / rate)}")
+    if spend.call_count is not None:
+        facts.append(counted(spend.call_count, "call"))
+    if state.damaged_lines:
+        facts.append(counted(state.damaged_lines, "damaged line"))
+    recent = tuple(charge.call.usage.equivalent(weight) for charge in spend.calls[-_RECENT_CALLS:])
+    return MeterView(
+        gauges,
+        tuple(facts),
+        _classes(state),
+        _ACCURACY[spend.accuracy],
+        recent,
+        f"tokens a call, latest {format_size(recent[-1])}" if recent else "",
+    )
+
+
+def gauges_of(state: RunState, now: float) -> Iterator[Gauge]:
+    limits, spend = state.limits, state.spend
+    if not spend.measured:
+        budget = (
+            f"Budget of {format_size(limits.budget_tokens)} tokens" if limits.budget_tokens else "No budget"
+        )
+        yield Gauge(budget)
+    elif limits.budget_tokens:
+        yield _gauge(state.budget_used, limits.budget_tokens, format_size)
+    else:
+        yield Gauge(f"{format_size(state.spent)} tokens, no token budget")
+    if limits.budget_usd and spend.measured and (spend.known_dollars or not spend.unpriced):
+        yield _gauge(state.budget.dollars_used(spend), limits.budget_usd, format_dollars)
+    if limits.max_time and state.budget.since:
+        yield _gauge(now - state.budget.since, limits.max_time, format_duration)
+
+
+def _gauge(used: float, limit: float, show: Callable[[float], str]) -> Gauge:
+    share = used / limit
+    tone: Tone = "alarm" if share >= 1 else "warning" if share >= WARNING_SHARE else "good"
+    return Gauge(f"{show(used)} / {show(limit)}", share, tone)
+
+
+def _classes(state: RunState) -> tuple[TokenClass, ...]:
+    usage, spent = state.spend.usage, state.spent or 1
+    if (hit_rate := state.spend.cache_hit_rate) is None:
+        return ()
+    fresh, cached = usage.input + usage.cache_write, usage.cache_read
+    return (
+        TokenClass("fresh", format_size(fresh), fresh / spent),
+        TokenClass(
+            "cached", f"{format_size(cached)} ({hit_rate:.0%})", cached * state.limits.cache_weight / spent
+        ),
+        TokenClass("output", format_size(usage.output), usage.output / spent),
+    )

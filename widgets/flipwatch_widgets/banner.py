@@ -1,0 +1,55 @@
+"""One alert or notice at a time, with its evidence."""
+
+from dataclasses import dataclass
+
+from textual.content import Content
+from textual.message import Message
+
+from flipwatch_widgets.drawing import NEWLINE, Tone, toned
+from flipwatch_widgets.panel import Drawing
+
+
+@dataclass(frozen=True)
+class Notice:
+    title: str
+    text: str
+    tone: Tone
+    notes: tuple[str, ...] = ()
+    hint: str = ""
+
+
+class Banner(Drawing[Notice | None]):
+    DEFAULT_CSS = """
+    Banner {
+        display: none;
+        height: auto;
+        max-height: 30%;
+        padding: 0 1;
+        border-left: outer $primary;
+        background: $primary 12%;
+        &.good { border-left: outer $success; background: $success 12%; }
+        &.warning { border-left: outer $warning; background: $warning 12%; }
+        &.alarm { border-left: outer $error; background: $error 14%; }
+    }
+    """
+    ALLOW_SELECT = True
+
+    class Dismissed(Message):
+        pass
+
+    def view_changed(self, view: Notice | None) -> None:
+        self.display = view is not None
+        self.set_classes(view.tone if view else "")
+        self.refresh(layout=True)
+
+    def render(self) -> Content:
+        if self.view is None:
+            return Content()
+        view = self.view
+        hint = toned("  " + view.hint.replace(" ", "\N{NO-BREAK SPACE}"), "quiet")
+        first = toned(f"{view.title}  ", view.tone, bold=True) + view.text + hint
+        return NEWLINE.join([first, *view.notes])
+
+    def on_click(self) -> None:
+        if self.view and self.view.hint:
+            self.post_message(self.Dismissed())

@@ -1,0 +1,177 @@
+"""The Output panel: a transcript that follows its tail, scrolls back and is searched."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import ClassVar
+
+from textual import events, work
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.message import Message
+from textual.strip import Strip
+from textual.worker import get_current_worker
+
+from flipwatch_widgets.drawing import Tone, fit, to_strip, toned
+from flipwatch_widgets.panel import Panel
+
+Place = tuple[int, int]
+"""An entry's index, and a line within it."""
+
+_LABEL_WIDTH = 7
+_WHEEL_LINES = 3
+
+
+@dataclass(frozen=True)
+class Entry:
+    clock: str
+    label: str
+    text: str
+    tone: Tone = "plain"
+    """Of the label."""
+    text_tone: Tone = "plain"
+    note: str | None = None
+    """How it turned out. An entry that can have a note keeps to one line."""
+    note_tone: Tone = "quiet"
+    detail: str = ""
+
+
+class OutputLog(Panel, can_focus=True):
+    """Lays out only the entries in view, upwards from the bottom line, so a run's length costs nothing."""
+
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "move(-1)"), Binding("down", "move(1)")]
+
+    @dataclass
+    class Searched(Message):
+        pattern: re.Pattern[str]
+        index: int | None
+
+    def __init__(self, entry_at: Callable[[int], Entry]) -> None:
+        super().__init__()
+        self._entry_at = entry_at
+        self._count = 0
+        self._bottom: Place | None = None
+        """None while following the tail."""
+        self._pattern: re.Pattern[str] | None = None
+        self._hit: int | None = None
+        self._missed = False
+        self.lines: list[Content] = []
+        self.set_title("Output")
+
+    def show(self, count: int) -> None:
+        """The first `count` entries exist. Any of them may have changed."""
+        self._count = count
+        if self._bottom and self._bottom[0] >= count:
+            self._bottom = None
+        self._lay_out()
+
+    def follow(self) -> None:
+        self._bottom = self._hit = None
+        self._lay_out()
+
+    def search(self, text: str, step: int = 0) -> None:
+        """Find the newest entry with `text`, or the next one in the direction of `step`."""
+        self._pattern = re.compile(re.escape(text), re.IGNORECASE) if text else None
+        if self._pattern:
+            start = self._hit + step if step and self._hit is not None else self._count - 1
+            self._find(self._pattern, start, step or -1)
+        else:
+            self._hit, self._missed = None, False
+            self._lay_out()
+
+    @work(thread=True, exclusive=True)
+    def _find(self, pattern: re.Pattern[str], start: int, step: int) -> None:
+        worker, count = get_current_worker(), self._count
+        for distance in range(count):
+            entry = self._entry_at(index := (start + distance * step) % count)
+            if worker.is_cancelled:
+                return
+            if pattern.search(f"{entry.label}\n{entry.text}\n{entry.note or ''}\n{entry.detail}"):
+                self.post_message(self.Searched(pattern, index))
+                return
+        self.post_message(self.Searched(pattern, None))
+
+    def on_output_log_searched(self, found: Searched) -> None:
+        if found.pattern != self._pattern:
+            return
+        self._hit, self._missed = found.index, found.index is None
+        if found.index is not None and found.index < self._count:
+            lines = enumerate(self._lines_of(found.index))
+            self._bottom = found.index, next((y for y, line in lines if found.pattern.search(line.plain)), 0)
+            self.action_move(self.size.height // 2)
+        self._lay_out()
+
+    def action_move(self, lines: int) -> None:
+        if not self._count:
+            return
+        if lines > 0 and self._bottom:
+            below = list(islice(self._downwards(self._bottom), lines + 2))
+            self._bottom = below[lines] if len(below) == lines + 2 else None
+        elif lines < 0:
+            above = list(islice(self._upwards(), self.size.height - lines))
+            if (distance := len(above) - self.size.height) > 0:
+                self._bottom = above[distance][0]
+        self._lay_out()
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.action_move(-_WHEEL_LINES)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.action_move(_WHEEL_LINES)
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def render_line(self, y: int) -> Strip:
+        return to_strip(self, self.lines[y] if y < len(self.lines) else Content(), self.size.width)
+
+    def _lines_of(self, index: int) -> tuple[Content, ...]:
+        return _wrap(self._entry_at(index), self.size.width)
+
+    def _upwards(self) -> Iterator[tuple[Place, Content]]:
+        first, last_line = self._bottom or (self._count - 1, None)
+        for index in range(first, -1, -1):
+            for y, line in reversed(list(enumerate(self._lines_of(index)))):
+                if index != first or last_line is None or y <= last_line:
+                    yield (index, y), line
+
+    def _downwards(self, start: Place) -> Iterator[Place]:
+        for index in range(start[0], self._count):
+            yield from ((index, y) for y in range(len(self._lines_of(index))) if (index, y) >= start)
+
+    def _lay_out(self) -> None:
+        shown = list(islice(self._upwards(), self.size.height))
+        if self._bottom and (gap := self.size.height - len(shown)):
+            self.action_move(gap)
+            return
+        self.lines = [self._marked(line, index) for (index, _), line in reversed(shown)]
+        self.lines = self.lines or [toned("Nothing yet.", "quiet")]
+        remark = f"{self._count - 1 - self._bottom[0]:,} more below · End follows" if self._bottom else ""
+        self.border_subtitle = toned("no match", "warning") if self._missed else Content(remark) or None
+        self.refresh()
+
+    def _marked(self, line: Content, index: int) -> Content:
+        style = "bold $background on $warning" if index == self._hit else "bold underline $warning"
+        for match in self._pattern.finditer(line.plain) if self._pattern else ():
+            line = line.stylize(style, *match.span())
+        return line
+
+
+@lru_cache(maxsize=256)
+def _wrap(entry: Entry, width: int) -> tuple[Content, ...]:
+    head = toned(entry.clock and f"{entry.clock}  ", "quiet")
+    margin = head.cell_length + _LABEL_WIDTH
+    head += toned(f"{entry.label} ".ljust(_LABEL_WIDTH), entry.tone, bold=True)
+    room, text = max(10, width - head.cell_length), toned(entry.text, entry.text_tone)
+    if entry.note is None:
+        first, *rest = text.wrap(room) or [text]
+    else:
+        note = toned(entry.note and f"  {entry.note}", entry.note_tone)
+        text_width = room - min(note.cell_length, room // 2)
+        first, rest = fit(text, min(text_width, max(text.cell_length, 24))) + note, []
+    if entry.detail:
+        rest += [toned("│ ", "quiet") + line for line in toned(entry.detail, "quiet").wrap(room - 2)]
+    return (head + first, *(line.pad_left(margin) for line in rest))

@@ -1,0 +1,57 @@
+"""The frame that the panels share, and the way that they are told what to draw."""
+
+from typing import Generic, TypeVar
+
+from textual.content import Content
+from textual.widget import Widget
+
+from flipwatch_widgets.drawing import DOT, toned
+
+View = TypeVar("View")
+
+
+class Panel(Widget):
+    DEFAULT_CSS = """
+    Panel {
+        border: round $foreground 28%;
+        border-title-color: $foreground;
+        border-subtitle-color: $foreground 62%;
+        background: $background;
+        padding: 0 1;
+        text-wrap: nowrap;
+        text-overflow: ellipsis;
+        scrollbar-size: 1 1;
+        &:focus { border: round $primary; }
+    }
+    """
+
+    def set_title(self, name: str, *remarks: str | Content) -> None:
+        parts = [toned(part, "quiet") if isinstance(part, str) else part for part in remarks if part]
+        self.border_title = DOT.join([toned(name, "plain", bold=True), *parts])
+
+
+class Drawing(Widget, Generic[View]):
+    """Draws one frozen view, and repaints only for a different one."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, view: View | None = None) -> None:
+        super().__init__()
+        self.view = view
+        if view is not None:
+            self.view_changed(view)
+
+    def show(self, view: View) -> None:
+        if view != self.view:
+            self.view = view
+            self.view_changed(view)
+            self.refresh()
+
+    def view_changed(self, view: View) -> None:
+        """Update whatever lies outside the content, such as the title."""
+
+    def render(self) -> Content:
+        return Content() if self.view is None or not self.size else self.draw(self.view, *self.size)
+
+    def draw(self, view: View, width: int, height: int) -> Content:
+        raise NotImplementedError
