@@ -38,6 +38,7 @@ def test_the_csv_adds_up_to_the_json():
     ("calls", "rotate_at", "words"),
     [
         (100, 60_000, "Rotating at 60K would have saved"),
+        (100, "auto", "Rotating at auto would have saved"),
         (100, 10_000, "cannot rotate this run"),
         (100, 10**9, "never rotates"),
         (200, 22_000, "needs --max-rotations 99"),

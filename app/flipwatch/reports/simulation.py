@@ -22,7 +22,7 @@ _PLOT_HEIGHT = 11
 
 
 def render(
-    state: RunState, rotate_at: int | None, format: Literal["text", "json", "csv"], width: int = 100
+    state: RunState, rotate_at: RotateAt, format: Literal["text", "json", "csv"], width: int = 100
 ) -> str:
     """Without `rotate_at`, the best threshold in hindsight is shown."""
     if not state.context.points:
@@ -37,13 +37,17 @@ def render(
             return "\n".join(sweep.lines(max(width, NARROWEST))) + "\n"
 
 
+def _name(rotate_at: RotateAt) -> str:
+    return format_size(rotate_at) if isinstance(rotate_at, int) else rotate_at or "never"
+
+
 class Sweep:
-    def __init__(self, state: RunState, rotate_at: int | None) -> None:
+    def __init__(self, state: RunState, rotate_at: RotateAt) -> None:
         self._state, self._simulation = state, Simulation(state)
         self._costs = {size: self._simulation.run(size).equivalent for size in self._simulation.thresholds()}
         # Of thresholds that cost the same, the highest rotates least.
         self._best = min(self._costs, key=lambda size: (round(self._costs[size]), -size))
-        self._rotate_at = rotate_at or self._best
+        self._rotate_at: RotateAt = rotate_at or self._best
         self._chosen = self._simulation.run(self._rotate_at)
 
     def document(self) -> json_report.Json:
@@ -86,7 +90,8 @@ class Sweep:
     def _table(self) -> list[Result]:
         sizes = list(self._costs)
         spread = sizes[: -1 : max(len(sizes) // _TABLE_ROWS, 1)]
-        rows: list[RotateAt] = [*sorted({*spread, self._best, self._rotate_at}), "auto", None]
+        given = [self._rotate_at] if isinstance(self._rotate_at, int) else []
+        rows: list[RotateAt] = [*sorted({*spread, *given, self._best}), "auto", None]
         return [self._simulation.run(size) for size in rows]
 
     def _saving(self, result: Result) -> float:
@@ -104,11 +109,10 @@ class Sweep:
 
     def _row(self, result: Result) -> list[str]:
         size = result.rotate_at
-        name = format_size(size) if isinstance(size, int) else size or "never"
         mark = " (best)" if size == self._best else " (given)" if size == self._rotate_at else ""
         sizes = result.mean_context, result.equivalent / len(result.costs), result.equivalent
         return [
-            name + mark,
+            _name(size) + mark,
             f"{result.rotations:,}",
             *map(format_size, sizes),
             f"{self._saving(result):z.0%}",
@@ -116,12 +120,12 @@ class Sweep:
 
     def _conclusion(self) -> list[str]:
         result, simulation, state = self._chosen, self._simulation, self._state
-        size, actual = format_size(self._rotate_at), f"{format_size(simulation.actual)} equivalent tokens"
-        if self._rotate_at <= simulation.rotation.start and self._rotate_at != self._best:
+        size, actual = _name(self._rotate_at), f"{format_size(simulation.actual)} equivalent tokens"
+        best = self._rotate_at == self._best
+        if not best and isinstance(self._rotate_at, int) and self._rotate_at <= simulation.rotation.start:
             start = format_size(simulation.rotation.start)
             return [f"A fresh session starts at {start}, so a threshold of {size} cannot rotate this run."]
         if not (result.rotations or state.rotations):
-            best = self._rotate_at == self._best
             why = "No threshold makes this run cheaper" if best else f"The run never rotates at {size}"
             return [f"{why}: it spent {actual} in {counted(len(result.costs), 'call')}."]
         saving = self._saving(result)
