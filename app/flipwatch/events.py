@@ -29,6 +29,8 @@ class SessionStarted(Event, frozen=True):
     id: str
     agent: str
     cwd: str = ""
+    resumed: bool = False
+    """It has a past that is not part of this run."""
 
 
 class Prompt(Event, frozen=True):
@@ -129,7 +131,7 @@ class Hunk(Struct, frozen=True, array_like=True, gc=False):
     added_words: bytes = b""
     """One byte for each word that only that side of a replacement has."""
     incidental: bool = False
-    """Only layout or debug output changed."""
+    """Only layout, debug output or one commonplace line changed."""
 
 
 class Edit(Event, frozen=True):
@@ -164,6 +166,8 @@ class RunStarted(Event, frozen=True):
     command: tuple[str, ...] = ()
     task: str = ""
     attached: bool = False
+    started_from: str = ""
+    """The folder in which flipwatch was run."""
 
 
 class LimitsSet(Event, frozen=True):

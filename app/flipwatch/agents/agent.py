@@ -27,6 +27,14 @@ class Session:
     id: str
     path: Path
     modified: float = field(default=0.0, compare=False)
+    format: Format = "log"
+
+    def open(self) -> Log:
+        return (
+            self.agent.open(self)
+            if self.format == "log"
+            else JsonLinesLog(self.path, self.agent.stream_decoder)
+        )
 
 
 @dataclass(frozen=True)
@@ -50,11 +58,18 @@ class Agent:
     """Its log shows each tool call, so that other people's edits can be told from its own."""
     logs_call_after_tools: ClassVar[bool] = False
     """A call's usage reaches the log only once its tools have finished."""
+    names_its_session: ClassVar[bool] = False
+    """`session_of` always knows, so a new session in a known process needs no guessing."""
     takes_prompt_on_stdin: ClassVar[bool] = True
     reads_plain_stdout: ClassVar[bool] = False
     """Its stream decoder wants every line, not only the JSON ones."""
     stream_totals_are_per_launch: ClassVar[bool] = False
     """The sums on its stdout leave out earlier launches, so they can be added to what its log lists."""
+
+    @property
+    def opening_command(self) -> str:
+        """What a person types, before a prompt, to open a fresh session with it."""
+        return self.programs[0]
 
     # Reading
 

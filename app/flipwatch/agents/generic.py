@@ -9,7 +9,6 @@ from msgspec import Struct
 from flipwatch.agents.agent import Agent, Format
 from flipwatch.agents.command_line import Syntax
 from flipwatch.events import Event, ModelCall, SessionStarted
-from flipwatch.sources import transcript
 from flipwatch.sources.decoder import Decoder
 from flipwatch.usage import Count, Usage
 
@@ -50,7 +49,6 @@ class _Row(Struct):
     usage: _Usage | None = None
     message: msgspec.Raw = msgspec.Raw()
     response: msgspec.Raw = msgspec.Raw()
-    text: object = None
 
 
 class UsageLines(Decoder[_Row]):
@@ -64,8 +62,6 @@ class UsageLines(Decoder[_Row]):
         for nested in (row.message, row.response):
             if not row.usage and bytes(nested).startswith(b"{"):
                 row = self.rows.decode(nested)
-        if isinstance(row.text, str):
-            yield transcript.output(self.at, "reply", row.text)
         if row.usage and (usage := row.usage.classes()):
             if not self._calls:
                 yield SessionStarted(self.at, self._session, Generic.name)

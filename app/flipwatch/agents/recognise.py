@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,13 @@ from typing import Any
 import msgspec
 
 from flipwatch.agents import AGENTS, GENERIC
-from flipwatch.agents.agent import Agent
+from flipwatch.agents.agent import Agent, Session
 from flipwatch.agents.command_line import CommandLine
 from flipwatch.errors import UserError
 from flipwatch.sources.decoder import MALFORMED
 from flipwatch.sources.growing_file import GrowingFile
-from flipwatch.sources.log import JsonLinesLog, Log
-from flipwatch.sources.records import Line, LineSplitter, LineTooLongError, recover
+from flipwatch.sources.log import Log
+from flipwatch.sources.records import Line, LineSplitter, recover
 
 _LINES_TO_SNIFF = 2000
 _LAUNCHER = re.compile(
@@ -47,21 +46,27 @@ def recognise_command(argv: Sequence[str], agent: Agent | None = None) -> tuple[
     return agent, CommandLine.parse(argv[:1], argv[1:], agent.syntax)
 
 
+def session_at(path: Path) -> Session | None:
+    """The session in a database or a folder."""
+    return next((session for agent in AGENTS if (session := agent.session_in(path))), None)
+
+
 def open_log(path: Path) -> Log:
     """Open an agent's session log or saved stdout, whatever the file is called."""
-    for agent in AGENTS:
-        if session := agent.session_in(path):
-            return agent.open(session)
+    return recognise_file(path).open()
+
+
+def recognise_file(path: Path) -> Session:
+    if session := session_at(path):
+        return session
     has_usage = has_rows = False
     for row in first_rows(path):
         for agent in AGENTS:
-            if (format := agent.format_of(row)) == "log":
-                return JsonLinesLog(path, partial(agent.log_decoder, path))
-            if format == "stream":
-                return JsonLinesLog(path, agent.stream_decoder)
+            if format := agent.format_of(row):
+                return Session(agent, "", path, format=format)
         has_rows, has_usage = True, has_usage or GENERIC.format_of(row) is not None
     if has_usage:
-        return JsonLinesLog(path, GENERIC.stream_decoder)
+        return Session(GENERIC, "", path, format="stream")
     if path.stat().st_size == 0:
         raise UserError(f"{path} is empty")
     cause = "its JSON rows are not those of any known agent" if has_rows else "it holds no UTF-8 JSON lines"
@@ -76,12 +81,11 @@ def first_rows(path: Path) -> Iterator[dict[str, Any]]:
                     yield msgspec.json.decode(record)
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from error
-    except LineTooLongError as error:
-        raise UserError(f"cannot read {path}: {error}") from error
 
 
 def _lines(path: Path) -> Iterator[Line]:
     lines = LineSplitter()
     for chunk in GrowingFile(path).read():
         yield from lines.feed(chunk)
+        lines.refuse_overflow(path)
     yield lines.take_rest()

@@ -48,6 +48,11 @@ class Spend(Copyable):
         return bool(self.calls or self.usage)
 
     @property
+    def is_output_estimate(self) -> bool:
+        """Only visible output has been counted."""
+        return self._estimate is not None
+
+    @property
     def call_count(self) -> int | None:
         """None where the source gives only sums or an estimate."""
         return None if self.usage and not self.calls else len(self.calls)

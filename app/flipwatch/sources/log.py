@@ -12,7 +12,7 @@ from flipwatch.errors import UserError
 from flipwatch.events import Edit, Event, ModelCall, Totals
 from flipwatch.sources.decoder import Decoder
 from flipwatch.sources.growing_file import GrowingFile
-from flipwatch.sources.records import LineSplitter, LineTooLongError
+from flipwatch.sources.records import LineSplitter
 
 _BUSY_FOR_SECONDS = 5.0
 _BUSY_SEARCH_SECONDS = 0.05
@@ -83,12 +83,15 @@ class _FollowedFile:
             yield from self._read_again(final) if self.source.rewritten() else self._read_on(final)
         except FileNotFoundError:
             pass  # agents delete their logs; what was read stands
-        except (OSError, LineTooLongError) as error:
-            raise UserError(f"cannot read {self.source.path}: {error}") from error
+        except OSError as error:
+            raise UserError(f"cannot read {self.source.path}: {error.strerror}") from error
 
     def _read_on(self, final: bool) -> Iterator[Event]:
+        self._lines.overflowed = False
         for chunk in self.source.read():
             yield from self.decoder.decode_lines(self._lines.feed(chunk))
+            if final:  # a live run goes on instead, because its budget depends on the lines that follow
+                self._lines.refuse_overflow(self.source.path)
         if final and (rest := self._lines.take_rest()):
             yield from self.decoder.decode_lines((rest,))
 

@@ -4,8 +4,11 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
+
+from flipwatch.errors import UserError
 
 MAX_LINE_BYTES = 64 << 20
 _MAX_FALSE_STARTS = 200
@@ -17,14 +20,11 @@ _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 Line = bytes | memoryview
 
 
-class LineTooLongError(Exception):
-    pass
-
-
 class LineSplitter:
-    """Gives the same lines however the bytes are chunked."""
+    """Gives the same lines however the bytes are chunked. One over the limit comes out damaged."""
 
     def __init__(self) -> None:
+        self.overflowed = False
         self._pending: list[bytes] = []
         self._pending_bytes = 0
 
@@ -50,7 +50,11 @@ class LineSplitter:
         self._pending.append(part)
         self._pending_bytes += len(part)
         if self._pending_bytes > MAX_LINE_BYTES:
-            raise LineTooLongError(f"a line is longer than {MAX_LINE_BYTES >> 20} MiB")
+            self._pending, self.overflowed = [b"\0"], True
+
+    def refuse_overflow(self, path: Path) -> None:
+        if self.overflowed:
+            raise UserError(f"cannot read {path}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
 
 
 def recover(line: Line) -> tuple[list[bytes], bool]:

@@ -29,6 +29,7 @@ class _ProcessRecord(msgspec.Struct, rename="camel"):
 class ClaudeCode(Agent):
     name = "claude-code"
     programs = ("claude", "claude-code")
+    names_its_session = True
     syntax = Syntax(
         one_value="--agent --agents --append-system-prompt --append-system-prompt-file --autocompact"
         " --debug-file --effort --environment --fallback-model --input-format --json-schema --max-budget-usd"

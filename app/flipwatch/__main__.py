@@ -1,0 +1,3 @@
+from flipwatch.cli import main
+
+main()

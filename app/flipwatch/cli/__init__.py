@@ -1,0 +1,47 @@
+"""The command line. Each command imports what it needs when it runs, so that none pays for another."""
+
+import sys
+
+import click
+
+from flipwatch.cli import control, live, postmortem, runs
+from flipwatch.errors import UserError
+from flipwatch.text import one_line
+
+EXAMPLES = """\b
+Examples:
+  flipwatch demo
+  flipwatch run --budget-tokens 2M -- claude -p "fix the race"
+  flipwatch watch
+  flipwatch replay last
+"""
+
+
+@click.group(
+    invoke_without_command=True, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="flipwatch", prog_name="flipwatch")
+@click.pass_context
+def flipwatch(context: click.Context) -> int | None:
+    """Supervise long coding-agent runs. With no command, list runs and sessions."""
+    return None if context.invoked_subcommand else runs.browse()
+
+
+for command in (
+    *(live.run, live.watch, live.demo),
+    *(postmortem.replay, postmortem.report, postmortem.simulate),
+    *(control.kill, control.pause, control.resume, control.rotate),
+    *(runs.ls, runs.prune),
+):
+    flipwatch.add_command(command)
+
+
+def main() -> None:
+    try:
+        sys.exit(flipwatch.main(prog_name="flipwatch", standalone_mode=False))
+    except (UserError, click.ClickException) as error:
+        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+        click.echo(f"flipwatch: {one_line(message, 1000)}", err=True)
+        sys.exit(2)
+    except click.Abort:
+        sys.exit(130)

@@ -1,0 +1,109 @@
+"""Work out what `flipwatch watch` was pointed at, and attach to it."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from flipwatch import narration
+from flipwatch.agents.agent import Session
+from flipwatch.agents.recognise import recognise_file
+from flipwatch.analysis.state import RunState
+from flipwatch.cli.supervising import conclude, settings_from, show_live, supervise
+from flipwatch.cli.terminal import say
+from flipwatch.commands import SetLimits
+from flipwatch.config import LIMIT_PARSERS, Values, configured, limits_from
+from flipwatch.errors import UserError
+from flipwatch.feed import Feed
+from flipwatch.journal.store import StoredRun, stored_runs
+from flipwatch.limits import Limits
+from flipwatch.opening import RunFeed, is_journal, resolve
+from flipwatch.supervisor.attached import PAUSE_CAUTION, AttachedAgent, Target
+from flipwatch.supervisor.observing import ObservingFeed
+from flipwatch.supervisor.targets import target_for
+
+_FOLLOW_SECONDS = 0.1
+
+
+def attach(source: str | StoredRun | Session | None, pid: int | None, flags: Values) -> int:
+    found = resolve(source) if isinstance(source, str) else source
+    if found is None and pid is None:
+        found = _live_run_here()
+    if isinstance(found, StoredRun):
+        return _watch_run(found, flags)
+    if isinstance(found, Path):
+        if is_journal(found):
+            raise UserError(f"{found} is a copy of a journal; `flipwatch replay` opens it")
+        found = recognise_file(found)
+    if not (target := target_for(found, pid)):
+        raise UserError("no agent is running in this folder; start one, or name a log, a run or --pid")
+    return _watch_agent(target, flags)
+
+
+def _live_run_here() -> StoredRun | None:
+    runs = [run for run in stored_runs() if run.is_live() and run.belongs_to(Path.cwd())]
+    return max(runs, key=lambda run: run.created, default=None)
+
+
+def _watch_run(run: StoredRun, flags: Values) -> int:
+    feed = RunFeed(run)
+    if changes := {name: flags[name] for name in LIMIT_PARSERS if flags.get(name) is not None}:
+        current, wanted = RunState().apply_all(RunFeed(run).read()).limits, limits_from(changes)
+        reply = feed.send(SetLimits(replace(current, **{name: getattr(wanted, name) for name in changes})))
+        say(reply.text)
+    return _follow(feed) if _is_headless(flags) else show_live(feed)
+
+
+def _watch_agent(target: Target, flags: Values) -> int:
+    """Only a flag turns watching into enforcing: an agent is never stopped by a setting meant for `run`."""
+    values, warnings = configured(flags, target.cwd)
+    headless = _is_headless(values)
+    limits = limits_from(values, on_budget="kill" if headless else "pause")
+    asked = limits_from({name: value for name, value in flags.items() if value is not None})
+    if not (asked.capped or asked.on_oscillation != "warn" or asked.rotate_at):
+        limits, warnings = Limits(cache_weight=limits.cache_weight, on_budget=limits.on_budget), []
+    acts = (limits.capped and limits.on_budget != "warn") or limits.on_oscillation in ("pause", "kill")
+    if acts and target.hands_off:
+        raise UserError(
+            f"the limit could not be enforced. {target.hands_off} For alerts only, add --on-budget warn"
+        )
+    subject = AttachedAgent(target)
+    settings = settings_from(values, limits, [*warnings, *_cautions(subject, limits)])
+    if (
+        acts
+        or flags.get("on_event")
+        or flags.get("report")
+        or flags.get("journal")
+        or (headless and limits.capped)
+    ):
+        return supervise(lambda *_: subject, settings, "headless" if headless else "screen")
+    feed = ObservingFeed(subject, settings)
+    return _follow(feed) if headless else show_live(feed)
+
+
+def _cautions(subject: AttachedAgent, limits: Limits) -> Iterator[str]:
+    if subject.is_shell_job and (
+        (limits.capped and limits.on_budget == "pause") or limits.on_oscillation == "pause"
+    ):
+        yield f"The agent will be paused at its limit. {PAUSE_CAUTION}"
+
+
+def _is_headless(values: Values) -> bool:
+    return bool(values.get("headless")) or not sys.stdout.isatty()
+
+
+def _follow(feed: Feed) -> int:
+    """Print a feed's progress until it ends, or until Ctrl-C."""
+    state, alerts, spent = RunState(), 0, None
+    with closing(feed), suppress(KeyboardInterrupt):
+        while not state.apply_all(feed.read()).end:
+            for alert in state.alerts[alerts:]:
+                say(narration.news(alert, state) or "")
+            if state.spent != spent:
+                say(narration.progress(state))
+            alerts, spent = len(state.alerts), state.spent
+            time.sleep(_FOLLOW_SECONDS)
+    return conclude(state) if state.end else 0

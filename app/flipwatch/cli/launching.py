@@ -1,0 +1,101 @@
+"""Check what `flipwatch run` was given, and start it."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from flipwatch.agents.recognise import agent_named
+from flipwatch.cli.supervising import settings_from, supervise
+from flipwatch.cli.terminal import say
+from flipwatch.config import CAPS, Settings, Values, configured, limits_from
+from flipwatch.errors import UserError
+from flipwatch.limits import BACKSTOP_TOKENS, Limits
+from flipwatch.sources.prices import PriceList
+from flipwatch.sources.tokens import count_tokens
+from flipwatch.supervisor.job import PLACEHOLDER, Job, Mode, split_shell_string
+from flipwatch.supervisor.launched import LaunchedAgent
+from flipwatch.units import format_size
+
+_MAX_TASK_BYTES = 1 << 20
+
+
+def launch(command: Sequence[str], cwd: Path, flags: Values) -> int:
+    values, warnings = configured(flags, cwd)
+    if command and flags.get("agent_cmd"):
+        raise UserError("give the command either after -- or with --agent-cmd, not both")
+    if not (template := tuple(command or split_shell_string(values.get("agent_cmd", "")))):
+        raise UserError('no command to run; try: flipwatch run -- claude -p "your task"')
+    agent = agent_named(values["agent"]) if "agent" in values else None
+    job = Job(template, _task(values, flags), cwd, _mode(values), agent)
+    limits = limits_from(values, on_budget="pause" if job.mode == "screen" else "kill")
+    if backstop := not any(cap in values for cap in CAPS):
+        action = "warn" if job.mode == "interactive" else limits.on_budget
+        limits = limits_from(values, budget_tokens=BACKSTOP_TOKENS, on_budget=action)
+    settings = settings_from(values, limits, [*warnings, *_weak_points(job, limits)])
+    _check(job, settings)
+    if backstop:
+        say(f"no limit was given, so a backstop of {format_size(BACKSTOP_TOKENS)} equivalent tokens applies")
+    return supervise(partial(LaunchedAgent, job), settings, job.mode)
+
+
+def _mode(values: Values) -> Mode:
+    if not values.get("interactive"):
+        return "headless" if values.get("headless") or not sys.stdout.isatty() else "screen"
+    if values.get("headless"):
+        raise UserError("--interactive and --headless cannot be combined")
+    if not (os.isatty(0) and os.isatty(1)):
+        raise UserError("--interactive needs a terminal")
+    return "interactive"
+
+
+def _task(values: Values, flags: Values) -> str:
+    if flags.get("task") and flags.get("task_file"):
+        raise UserError("give either --task or --task-file, not both")
+    if flags.get("task") or not (path := values.get("task_file")):
+        return str(values.get("task", ""))
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            task: str = file.read(_MAX_TASK_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"cannot read {path}: it is not UTF-8 text") from error
+    if len(task) > _MAX_TASK_BYTES or "\0" in task:
+        raise UserError(f"{path} is no task: it is binary, or over {_MAX_TASK_BYTES >> 20} MiB")
+    return task.rstrip("\n")
+
+
+def _weak_points(job: Job, limits: Limits) -> Iterator[str]:
+    if job.cannot_rotate and (limits.rotate_at or limits.on_oscillation == "rotate"):
+        yield f"Rotation is off. {job.cannot_rotate}"
+    if job.mode == "interactive" and not job.is_direct:
+        yield "This command keeps the terminal, so only the known agents that it starts can be metered."
+
+
+def _check(job: Job, settings: Settings) -> None:
+    """Refuse a run that could not start, or whose budget could not hold."""
+    limits, program = settings.limits, job.template[0]
+    if not shutil.which(job.cwd / program if os.sep in program else program):
+        exists = os.sep in program and (job.cwd / program).exists()
+        raise UserError(f"{program}: {'not an executable file' if exists else 'command not found'}")
+    if job.has_placeholder and not job.task.strip():
+        raise UserError(f"the command has {PLACEHOLDER}, so it needs --task or --task-file")
+    task = job.task or job.prompt
+    # No token is shorter than a byte, so most tasks need no counting.
+    if (
+        (budget := limits.budget_tokens)
+        and len(os.fsencode(task)) > budget
+        and (size := count_tokens(task)) > budget
+    ):
+        raise UserError(f"the task alone is {size:,} tokens, which is over the budget of {budget:,}")
+    if not job.is_direct:
+        return
+    command = job.first().command
+    job.agent.prepare(command, job.cwd)
+    model = job.agent.model_in(command) if limits.budget_usd else None
+    if model and not PriceList(settings.models).describe(model, time.time()).rates:
+        raise UserError(f"--budget-usd cannot hold: no price is known for {model}; set one in flipwatch.toml")

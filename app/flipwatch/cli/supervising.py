@@ -1,0 +1,56 @@
+"""Run a supervisor for `run` or `watch`, with or without the screen, and say how it ended."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+
+from flipwatch import narration
+from flipwatch.analysis.state import RunState
+from flipwatch.cli.terminal import say, show
+from flipwatch.config import Settings, Values
+from flipwatch.errors import UserError
+from flipwatch.feed import Feed
+from flipwatch.limits import Limits
+from flipwatch.opening import RunFeed
+from flipwatch.supervisor.announcers import Console
+from flipwatch.supervisor.hosting import StoredSupervision, SubjectFactory
+from flipwatch.supervisor.job import Mode
+
+
+def settings_from(values: Values, limits: Limits, warnings: Sequence[str]) -> Settings:
+    report = values.get("report")
+    if report and (report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK)):
+        raise UserError(f"cannot write the report to {report}")
+    return Settings(
+        limits,
+        values["models"],
+        values.get("on_event"),
+        report,
+        values.get("journal"),
+        values.get("with_content", False),
+        tuple(warnings),
+    )
+
+
+def supervise(make_subject: SubjectFactory, settings: Settings, mode: Mode) -> int:
+    supervision = StoredSupervision(make_subject, settings)
+    if mode == "screen":
+        supervision.detach()
+        return show_live(RunFeed(supervision.run))
+    say(f"run {supervision.run.id}: {narration.limits_line(settings.limits)}")
+    interactive = mode == "interactive"
+    for warning in settings.warnings if interactive else ():
+        say(warning)
+    return conclude(supervision.run_here(Console(silent=interactive), interactive))
+
+
+def show_live(feed: Feed) -> int:
+    with closing(feed):
+        state = show(feed)
+    return conclude(state) if state.end or feed.outlives_viewer else 0
+
+
+def conclude(state: RunState) -> int:
+    for line in narration.last_lines(state):
+        say(line)
+    return narration.EXIT_STATUS.get(state.outcome, 0)

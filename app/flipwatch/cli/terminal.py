@@ -1,0 +1,31 @@
+"""The two ways in which a command talks to the user: a line on stderr, or the screen."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from flipwatch.errors import UserError
+from flipwatch.text import plain
+
+if TYPE_CHECKING:
+    from flipwatch.analysis.state import RunState
+    from flipwatch.feed import Feed
+    from flipwatch.limits import Limits
+
+
+def say(line: str) -> None:
+    with suppress(OSError):  # a closed stderr must not change the exit status
+        os.write(2, f"flipwatch: {plain(line)}\n".encode())
+
+
+def show(feed: Feed, what_if: Limits | None = None) -> RunState:
+    if not sys.stdout.isatty():
+        raise UserError("the screen needs a terminal; `flipwatch report` works without one")
+    if not os.isatty(0):  # it was the agent's
+        os.dup2(os.open(os.ttyname(1), os.O_RDWR), 0)
+    from flipwatch import tui
+
+    return tui.view(feed, what_if)

@@ -1,0 +1,121 @@
+"""Tell the terminal, the user's hook and other programs about the run, without waiting for them."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from flipwatch import narration
+from flipwatch.analysis.alerts import Alert
+from flipwatch.analysis.state import RunState
+from flipwatch.events import Event, LimitsSet, PhaseChanged, Rotation, RunEnded, RunStarted, SessionStarted
+from flipwatch.journal.store import StoredRun, write_private
+from flipwatch.notification import desktop_notification
+
+HOOK_SECONDS = 10
+_PROGRESS_SECONDS = 10
+
+
+class Announcer:
+    """Listens from the moment when the limits are first set, so that an attached agent's past is not news."""
+
+    def __init__(self) -> None:
+        self._worker = ThreadPoolExecutor(1)
+        self._alerts_told: int | None = None
+
+    def __call__(self, batch: Sequence[Event], state: RunState) -> None:
+        if self._alerts_told is None:
+            if not any(isinstance(event, LimitsSet) for event in batch):
+                return
+            self._alerts_told = len(state.alerts)
+        alerts, self._alerts_told = state.alerts[self._alerts_told :], len(state.alerts)
+        self.announce([*alerts, *batch], state)
+
+    def announce(self, news: Sequence[Alert | Event], state: RunState) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        self._worker.shutdown()
+
+
+class Console(Announcer):
+    """Progress on stderr. When the agent has the terminal, only the bell and the desktop notification."""
+
+    def __init__(self, silent: bool) -> None:
+        super().__init__()
+        self._silent = silent
+        self._progress_at = time.monotonic() + _PROGRESS_SECONDS
+        self._spent = 0.0
+
+    def announce(self, news: Sequence[Alert | Event], state: RunState) -> None:
+        text = "" if self._silent else "".join(f"flipwatch: {line}\n" for line in self._lines(news, state))
+        loud = [item.message for item in news if isinstance(item, Alert) and not item.quiet]
+        if loud and os.isatty(2):
+            text += "\a" + desktop_notification(loud[-1])
+        if text:
+            self._worker.submit(os.write, 2, text.encode())
+
+    def _lines(self, news: Sequence[Alert | Event], state: RunState) -> Iterator[str]:
+        for item in news:
+            if isinstance(item, Alert | Rotation | PhaseChanged) and (line := narration.news(item, state)):
+                yield line
+        if time.monotonic() > self._progress_at and state.spent != self._spent and not state.end:
+            self._progress_at, self._spent = time.monotonic() + _PROGRESS_SECONDS, state.spent
+            yield narration.progress(state)
+
+
+class EventHook(Announcer):
+    def __init__(self, command: str, run: StoredRun, cwd: Path) -> None:
+        super().__init__()
+        self._command, self._run, self._cwd = command, run, cwd
+
+    def announce(self, news: Sequence[Alert | Event], state: RunState) -> None:
+        names = {Alert: "alert", Rotation: "rotation", RunEnded: "end"}
+        for item in news:
+            if name := names.get(type(item)):
+                about = {
+                    "event": name,
+                    "run": self._run.id,
+                    "session": state.session or None,
+                    "cwd": state.cwd,
+                }
+                details = {**msgspec.structs.asdict(item), "spent": round(state.spent)}
+                self._worker.submit(self._call, msgspec.json.encode(about | details) + b"\n")
+
+    def _call(self, message: bytes) -> None:
+        with (self._run.folder / "on-event.log").open("ab") as log:
+            subprocess.run(
+                self._command,
+                shell=True,
+                input=message,
+                stdout=log,
+                stderr=log,
+                cwd=self._cwd,
+                timeout=HOOK_SECONDS,
+                start_new_session=True,
+            )
+
+
+class ActiveSession:
+    """Keeps `active_session.json` beside the journal."""
+
+    def __init__(self, run: StoredRun) -> None:
+        self._run = run
+
+    def __call__(self, batch: Sequence[Event], state: RunState) -> None:
+        if any(isinstance(event, SessionStarted | RunStarted | RunEnded) for event in batch):
+            facts = {
+                "run": self._run.id,
+                "agent": state.agent,
+                "session": state.session or None,
+                "cwd": state.cwd,
+                "rotations": len(state.rotations),
+                "outcome": state.outcome,
+            }
+            with suppress(OSError):  # the journal reports a full disk
+                write_private(self._run.folder / "active_session.json", msgspec.json.encode(facts))

@@ -1,0 +1,81 @@
+"""Pause and stop an agent without destroying its work."""
+
+from contextlib import suppress
+
+import psutil
+
+from flipwatch.agents import GENERIC
+from flipwatch.analysis.state import RunState
+from flipwatch.supervisor.family import Family, is_alive, is_writing, name_of
+from flipwatch.supervisor.observer import Observer
+from flipwatch.supervisor.subject import Subject
+
+EDIT_WAIT_SECONDS = 2.0
+EXIT_WAIT_SECONDS = 2.0
+
+
+class Brakes:
+    def __init__(self, subject: Subject, observer: Observer, state: RunState) -> None:
+        self._subject, self._observer, self._state = subject, observer, state
+        self._held: list[psutil.Process] = []
+
+    def hold(self) -> None:
+        """Freeze everything at once, and then let an edit that is under way finish."""
+        if not (family := self._subject.family):
+            return
+        family.freeze()
+        self._subject.before_freezing()
+        self._observer.poll()
+        if not self._subject.is_shell_job:  # it would carry on in the background, and fight for its terminal
+            self._finish_edits(family)
+        self._held = family.members()
+
+    def release(self) -> None:
+        if self._held and (family := self._subject.family):
+            family.thaw()
+        self._held = []
+
+    def has_slipped(self) -> bool:
+        """Something else has let the agent run again, as `fg` does."""
+        with suppress(psutil.Error):
+            return any(is_alive(root) and root.status() != psutil.STATUS_STOPPED for root in self._held[:1])
+        return False
+
+    def stop(self) -> list[str]:
+        """Returns the names of any survivors."""
+        if not (family := self._subject.family):
+            return []
+        if self._subject.is_shell_job and not self._held:
+            # Freezing would hand its terminal to the shell before the agent could put it in order.
+            self._observer.wait(lambda: not self._is_editing(), EDIT_WAIT_SECONDS)
+        elif not self._held:
+            self.hold()
+        members = family.members()
+        # An agent may still log the reply that it had. Any call beyond that means that it is not stopping.
+        allowed = len(self._state.spend.calls) + (self._subject.agent is not GENERIC)
+        family.ask_to_stop()
+        self._observer.wait(
+            lambda: len(self._state.spend.calls) > allowed or not any(map(is_alive, members)),
+            EXIT_WAIT_SECONDS,
+        )
+        survivors = family.kill()
+        self._held = []
+        self._observer.poll(final=True)
+        return [name_of(process) for process in survivors]
+
+    def _finish_edits(self, family: Family) -> None:
+        folder, calls = self._subject.cwd, len(self._state.spend.calls)
+        editing, writers = self._is_editing(), family.writers(folder)
+        if not (editing or writers):
+            return
+
+        def done() -> bool:
+            busy = self._is_editing() or any(is_writing(writer, folder) for writer in writers)
+            return not busy or len(self._state.spend.calls) > calls
+
+        family.thaw(None if editing else writers)
+        self._observer.wait(done, EDIT_WAIT_SECONDS)
+        family.freeze()
+
+    def _is_editing(self) -> bool:
+        return any(call.kind == "edit" for call in self._state.activity.running.values())

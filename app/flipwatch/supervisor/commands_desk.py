@@ -1,0 +1,124 @@
+"""Answer the user's commands."""
+
+import shlex
+import time
+from dataclasses import dataclass
+
+from flipwatch import commands
+from flipwatch.commands import Command, Reply
+from flipwatch.errors import UserError
+from flipwatch.events import Control, LimitsSet
+from flipwatch.supervisor.handoff_desk import HandoffDesk
+from flipwatch.supervisor.observer import Observer
+from flipwatch.supervisor.recorder import Recorder
+from flipwatch.supervisor.restorer import Restorer
+from flipwatch.supervisor.rotation_policy import why_not_rotate
+from flipwatch.supervisor.subject import Subject
+from flipwatch.supervisor.supervisor import Supervisor
+from flipwatch.text import encodable
+
+_CONTROLS: dict[type[Command], Control] = {
+    commands.Pause: "pause",
+    commands.Resume: "pause",
+    commands.Kill: "kill",
+    commands.SetLimits: "budget",
+    commands.DraftHandoff: "rotate",
+    commands.Rotate: "rotate",
+    commands.PreviewKeep: "keep",
+    commands.Keep: "keep",
+}
+_NEEDS_FG = "Run `fg` in the agent's terminal to resume it."
+
+
+class Interrupt(Command, frozen=True):
+    """The supervisor itself has been told to end, by a signal or by its viewer."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class CommandsDesk:
+    supervisor: Supervisor
+    subject: Subject
+    recorder: Recorder
+    observer: Observer
+    handoffs: HandoffDesk
+    restorer: Restorer
+
+    def answer(self, command: Command) -> Reply:
+        controls = self.recorder.state.controls
+        if (
+            controls
+            and type(command) in _CONTROLS
+            and (reason := controls.unavailable.get(_CONTROLS[type(command)]))
+        ):
+            return Reply(False, reason)
+        try:
+            return self._carry_out(command)
+        except UserError as error:
+            return Reply(False, encodable(str(error)))
+
+    def _carry_out(self, command: Command) -> Reply:
+        state = self.recorder.state
+        attached = state.run is not None and state.run.attached
+        match command:
+            case commands.Pause(caution_seen):
+                if state.controls and state.controls.pause_caution and not caution_seen:
+                    return Reply(False, state.controls.pause_caution)
+                self.supervisor.pause("Paused by the user.")
+                return Reply(True, "Paused.")
+            case commands.Resume():
+                return self._resume()
+            case commands.Kill():
+                self.supervisor.stop("killed", "Killed by the user.")
+                return Reply(True, "Killed.")
+            case commands.SetLimits(limits):
+                was_at_limit = state.phase == "paused" and bool(state.budget.exceeded)
+                self.recorder.record(LimitsSet(time.time(), limits))
+                return self._resume() if was_at_limit else Reply(True, "The limits have changed.")
+            case commands.DraftHandoff():
+                refusal = None if attached else why_not_rotate(state)
+                return Reply(not refusal, refusal or self.handoffs.show_draft())
+            case commands.Rotate(edited) if attached:
+                return self._hand_over(edited)
+            case commands.Rotate(edited):
+                refusal = self.supervisor.rotate("Rotated by the user.", asked=True, edited=edited)
+                return Reply(not refusal, refusal or "Rotating at the next safe point.")
+            case commands.PreviewKeep(path, version):
+                return self._preview(path, version)
+            case commands.Keep(path, version):
+                self.restorer.keep(path, version)
+                self.observer.catch_up_with_tree()
+                return Reply(True, f"Restored version {version} of {path}. What it held is in the journal.")
+            case Interrupt(reason) if attached:
+                self.supervisor.leave(f"{reason} The agent was left alone.")
+            case Interrupt(reason):
+                self.supervisor.stop("killed", reason)
+        return Reply(True)
+
+    def _resume(self) -> Reply:
+        state = self.recorder.state
+        if state.phase != "paused":
+            return Reply(True, "It is not paused.")
+        if limit := next((alert for alert in state.budget.exceeded.values() if alert.action != "warn"), None):
+            return Reply(False, f"{limit.message} Raise the limit to go on.")
+        if self.subject.is_shell_job:
+            return Reply(True, _NEEDS_FG)
+        self.supervisor.resume()
+        return Reply(True, "Resumed.")
+
+    def _preview(self, path: str, version: int) -> Reply:
+        self.restorer.preview(path, version)  # a version that cannot be restored should pause nothing
+        if self.recorder.state.phase != "paused":
+            if self.subject.is_shell_job:
+                return Reply(False, "Pause the agent first, with p.")
+            self.supervisor.pause("Paused while you choose a version.")
+        self.observer.catch_up_with_tree()
+        return Reply(True, self.restorer.preview(path, version))
+
+    def _hand_over(self, edited: str | None) -> Reply:
+        path, agent = self.handoffs.save(edited=edited), self.subject.agent
+        argument = f'"$(cat {shlex.quote(str(path))})"'
+        command = f"cd {shlex.quote(str(self.subject.cwd))} && {agent.opening_command} {argument}"
+        text = f"The handoff is saved. Quit the agent, and continue with:\n{command}"
+        return Reply(True, encodable(text), copy=path.read_text("utf-8"))

@@ -1,0 +1,97 @@
+"""Find agents among processes, and the sessions that they write."""
+
+import os
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import psutil
+from psutil import Process
+
+from flipwatch.agents import GENERIC
+from flipwatch.agents.agent import Agent, Environment, Session
+from flipwatch.agents.recognise import recognise_command
+from flipwatch.errors import UserError
+from flipwatch.events import Prompt, SessionStarted
+
+CLOCK_SLACK_SECONDS = 1.0  # a process's start time is derived from the boot time, in whole seconds
+_EVENTS_TO_PEEK = 20
+
+
+@dataclass(frozen=True)
+class RunningAgent:
+    process: Process
+    agent: Agent = field(compare=False)
+    cwd: Path = field(compare=False)
+    prompt: str | None = field(compare=False)
+    environment: Environment = field(compare=False, repr=False)
+
+    @property
+    def started(self) -> float:
+        return self.process.create_time()
+
+    def certain_session(self) -> Session | None:
+        with suppress(psutil.Error):
+            return self.agent.session_of(self.process)
+        return None
+
+    def serves_others(self) -> bool:
+        with suppress(psutil.Error):
+            return self.agent.serves_others(self.process)
+        return True
+
+    def is_waiting(self) -> bool:
+        with suppress(psutil.Error):
+            return self.agent.is_waiting(self.process)
+        return False
+
+
+def running_agents(processes: Iterable[Process] | None = None) -> Iterator[RunningAgent]:
+    """The agents among these processes, or else among all of the user's that share our HOME."""
+    for process in psutil.process_iter() if processes is None else processes:
+        with suppress(psutil.Error):
+            agent, command = recognise_command(process.cmdline())
+            if agent is not GENERIC:
+                environment = process.environ()
+                if processes is not None or environment.get("HOME") == os.environ.get("HOME"):
+                    yield RunningAgent(process, agent, Path(process.cwd()), command.prompt, environment)
+
+
+def opening_of(session: Session) -> tuple[SessionStarted | None, str | None]:
+    """A session's start and its first prompt, as far as they have been written."""
+    with suppress(UserError):
+        head = list(islice(session.open().read(), _EVENTS_TO_PEEK))
+        start = next((event for event in head if isinstance(event, SessionStarted)), None)
+        return start, next((event.text for event in head if isinstance(event, Prompt)), None)
+    return None, None
+
+
+def likely_sessions(
+    ours: RunningAgent, others: Iterable[RunningAgent], known: Container[Session] = ()
+) -> Iterator[Session]:
+    """The sessions in its folder that it can have written and that no other agent there explains better."""
+    rivals = [other for other in others if other.agent is ours.agent and other.cwd == ours.cwd]
+    taken = {rival: rival.certain_session() for rival in rivals}
+    rivals = [rival for rival in rivals if taken[rival] is None]
+    for session in ours.agent.sessions(ours.environment):
+        if session.modified < ours.started or session in known or session in taken.values():
+            continue
+        start, prompt = opening_of(session)
+        if not start or not start.cwd or Path(start.cwd) != ours.cwd:
+            continue
+        if start.at < ours.started:
+            if not rivals and session.modified > ours.started + CLOCK_SLACK_SECONDS:
+                yield session  # it was resumed, and by nobody else
+        elif prompt is not None and _fit(ours, start, prompt)[1] >= 0:
+            if ours == max([ours, *rivals], key=lambda candidate: _fit(candidate, start, prompt)):
+                yield session
+
+
+def _fit(candidate: RunningAgent, start: SessionStarted, prompt: str) -> tuple[bool, int, float]:
+    """Best is the one that was given that prompt; failing that, the last to start before the session did."""
+    asked = candidate.prompt.strip() if candidate.prompt else ""
+    expanded = asked.startswith("/") or "@" in asked  # the log holds what these stand for
+    was_asked = 0 if not asked or expanded else 1 if asked in prompt else -1
+    return candidate.started <= start.at, was_asked, candidate.started

@@ -1,0 +1,50 @@
+"""Draft and save a run's handoffs."""
+
+from pathlib import Path
+
+from flipwatch.analysis.state import RunState
+from flipwatch.errors import UserError
+from flipwatch.journal.store import write_private
+from flipwatch.sources.transcript import OWN_PROMPT_MARK
+from flipwatch.sources.tree import WorkingTree
+from flipwatch.supervisor import handoff
+from flipwatch.supervisor.observer import Observer
+from flipwatch.text import encodable
+
+
+class HandoffDesk:
+    def __init__(
+        self, state: RunState, tree: WorkingTree, observer: Observer, folder: Path, prompt: str
+    ) -> None:
+        self.latest: Path | None = None
+        self._state, self._tree, self._observer = state, tree, observer
+        self._folder, self._prompt = folder, encodable(prompt)
+        self._summary = self._shown = ""
+
+    def show_draft(self) -> str:
+        self._shown = self._draft()
+        return self._shown
+
+    def save(self, summary: str = "", edited: str | None = None) -> Path:
+        """A draft that the user left as it was is written again, from what is true now."""
+        self._observer.catch_up_with_tree()
+        if summary:
+            self._summary = summary
+        elif self._summary:
+            summary = f"This is from an earlier session, and more has been done since.\n{self._summary}"
+        draft = edited if edited and edited.strip() != self._shown.strip() else self._draft()
+        text = handoff.with_summary(draft, self._task(), summary)
+        if OWN_PROMPT_MARK not in text:
+            text = f"{OWN_PROMPT_MARK} {text}"
+        path = self._folder / f"handoff-{len(self._state.rotations) + 1}.md"
+        try:
+            self.latest = write_private(path, text.encode())
+        except OSError as error:
+            raise UserError(f"cannot write {path}: {error.strerror}") from error
+        return path
+
+    def _task(self) -> str:
+        return handoff.task_of(self._state, self._prompt)
+
+    def _draft(self) -> str:
+        return handoff.draft(self._state, self._task(), self._tree.changed_files())

@@ -1,0 +1,114 @@
+"""Put a supervisor together, and see its run through from the first event to the last."""
+
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from flipwatch.agents.recognise import agent_named
+from flipwatch.commands import Reply
+from flipwatch.errors import UserError
+from flipwatch.events import Control, LimitsSet, RunEnded, Trouble
+from flipwatch.limits import Limits
+from flipwatch.sources.tree import WorkingTree
+from flipwatch.supervisor.brakes import Brakes
+from flipwatch.supervisor.commands_desk import CommandsDesk
+from flipwatch.supervisor.control import Mailbox
+from flipwatch.supervisor.handoff_desk import HandoffDesk
+from flipwatch.supervisor.launched import LaunchedAgent
+from flipwatch.supervisor.observer import Observer
+from flipwatch.supervisor.recorder import Recorder
+from flipwatch.supervisor.restorer import Restorer
+from flipwatch.supervisor.rotation import Rotator
+from flipwatch.supervisor.subject import Subject
+from flipwatch.supervisor.supervisor import Supervisor
+from flipwatch.text import encodable
+
+_BUSY_STEP_SECONDS, _IDLE_STEP_SECONDS = 0.01, 0.04
+_BUSY_FOR_SECONDS = 1.0
+_FLOOD_PAUSE_SECONDS = 0.003
+
+
+@dataclass
+class Supervision:
+    id: str
+    subject: Subject
+    recorder: Recorder
+    mailbox: Mailbox
+    limits: Limits
+    scratch: Path
+    """For file versions, which are of no use once the run has ended."""
+    handoff_folder: Path
+    own_files: Sequence[Path] = ()
+    warnings: Sequence[str] = ()
+    unavailable: dict[Control, str] = field(default_factory=dict)
+
+    def run(self) -> None:
+        """If this raises, the keeper stops an agent that we launched."""
+        subject, recorder = self.subject, self.recorder
+        start, controls = subject.introduction(self.id, time.time())
+        start = replace(start, started_from=encodable(str(Path.cwd())))
+        recorder.record(start, replace(controls, unavailable=self.unavailable | controls.unavailable))
+        recorder.record_all(subject.history())
+        with closing(WorkingTree(subject.cwd, self.scratch / "versions", self.own_files)) as tree:
+            recorder.record_all(subject.history())  # what it did while the tree was being read
+            recorder.record(LimitsSet(time.time(), self.limits, from_now=True))
+            recorder.record_all(Trouble(time.time(), encodable(warning)) for warning in self.warnings)
+            ending = self._supervise(tree)
+        subject.close()
+        self.mailbox.close()
+        recorder.record(replace(ending, at=time.time(), notes=tuple(map(encodable, ending.notes))))
+
+    def _supervise(self, tree: WorkingTree) -> RunEnded:
+        subject, recorder = self.subject, self.recorder
+        launched = subject if isinstance(subject, LaunchedAgent) else None
+        observer = Observer(subject, tree, recorder)
+        brakes = Brakes(subject, observer, recorder.state)
+        handoffs = HandoffDesk(
+            recorder.state, tree, observer, self.handoff_folder, launched.job.prompt if launched else ""
+        )
+        rotator = Rotator(launched, recorder, brakes, handoffs) if launched else None
+        supervisor = Supervisor(subject, recorder, observer, brakes, rotator)
+        desk = CommandsDesk(supervisor, subject, recorder, observer, handoffs, Restorer(tree, recorder))
+        try:
+            subject.start()
+        except UserError as error:
+            return RunEnded(0, "failed", encodable(f"The agent did not start: {error}."))
+        ending = self._loop(supervisor, desk)
+        return replace(ending, notes=(*ending.notes, *self._ways_to_continue(ending, handoffs)))
+
+    def _loop(self, supervisor: Supervisor, desk: CommandsDesk) -> RunEnded:
+        state, wake = self.recorder.state, self.mailbox.wake
+        position, busy_until = 0, 0.0
+        while True:
+            supervisor.step()
+            for command, reply in self.mailbox.take():
+                reply.set_result(
+                    desk.answer(command) if not supervisor.ending else Reply(False, "The run has ended.")
+                )
+            if supervisor.ending:
+                return supervisor.ending
+            now = time.monotonic()
+            if state.position != position:
+                position, busy_until = state.position, now + _BUSY_FOR_SECONDS
+            if wake.is_set():
+                time.sleep(_FLOOD_PAUSE_SECONDS)  # let output gather, rather than spin on it
+            if wake.wait(_BUSY_STEP_SECONDS if now < busy_until else _IDLE_STEP_SECONDS):
+                wake.clear()
+
+    def _ways_to_continue(self, ending: RunEnded, handoffs: HandoffDesk) -> Iterator[str]:
+        state = self.recorder.state
+        if ending.outcome in ("finished", "unknown"):
+            return
+        agent = agent_named(state.agent)
+        if state.session and (arguments := agent.resume_hint(state.session)):
+            yield f"Resume the session with: {shlex.join([agent.programs[0], *arguments])}"
+        if ending.outcome != "failed":
+            with suppress(UserError):  # the journal has reported a full disk
+                handoffs.save()
+        if handoffs.latest:
+            yield f"A handoff for a fresh session is in {handoffs.latest}"
