@@ -12,11 +12,11 @@ import psutil
 
 from flipwatch.agents.agent import Agent, Session
 from flipwatch.events import Control, ControlsSet, Event, RunEnded, RunStarted
-from flipwatch.supervisor.discovery import RunningAgent
-from flipwatch.supervisor.family import Family, is_alive
-from flipwatch.supervisor.followed_logs import FollowedLogs
-from flipwatch.supervisor.keeper_link import KeeperLink
-from flipwatch.supervisor.session_finder import SessionFinder
+from flipwatch.supervisor.metering.discovery import RunningAgent
+from flipwatch.supervisor.metering.followed_logs import FollowedLogs
+from flipwatch.supervisor.metering.session_finder import SessionFinder
+from flipwatch.supervisor.processes.family import Family, is_alive
+from flipwatch.supervisor.processes.keeper_link import KeeperLink
 from flipwatch.text import encodable
 
 PAUSE_CAUTION = (

@@ -6,8 +6,8 @@ import psutil
 
 from flipwatch.agents import GENERIC
 from flipwatch.analysis.state import RunState
-from flipwatch.supervisor.family import Family, is_alive, is_writing, name_of
 from flipwatch.supervisor.observer import Observer
+from flipwatch.supervisor.processes.family import Family, is_alive, is_writing, name_of
 from flipwatch.supervisor.subject import Subject
 
 EDIT_WAIT_SECONDS = 2.0

@@ -14,7 +14,7 @@ from flipwatch.config import Settings
 from flipwatch.journal.store import StoredRun, state_folder
 from flipwatch.journal.writer import JournalWriter
 from flipwatch.supervisor.announcers import ActiveSession, Announcer, Console, EventHook
-from flipwatch.supervisor.commands_desk import Interrupt
+from flipwatch.supervisor.command_handler import Interrupt
 from flipwatch.supervisor.control import ControlSocket, Mailbox
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.subject import Subject

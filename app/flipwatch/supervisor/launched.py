@@ -10,12 +10,12 @@ from flipwatch.agents.agent import Agent, Launch
 from flipwatch.events import Control, ControlsSet, Event, ModelCall, RunEnded, RunStarted
 from flipwatch.sources.printed import OutputEstimate
 from flipwatch.sources.tokens import count_tokens
-from flipwatch.supervisor.family import Family, name_of
-from flipwatch.supervisor.followed_logs import FollowedLogs
 from flipwatch.supervisor.job import Invocation, Job
-from flipwatch.supervisor.launch import AgentProcess, Wiring
-from flipwatch.supervisor.launch_meter import LaunchMeter
-from flipwatch.supervisor.terminal import SharedTerminal
+from flipwatch.supervisor.metering.followed_logs import FollowedLogs
+from flipwatch.supervisor.metering.launch_meter import LaunchMeter
+from flipwatch.supervisor.processes.agent_process import AgentProcess, Wiring
+from flipwatch.supervisor.processes.family import Family, name_of
+from flipwatch.supervisor.processes.terminal import SharedTerminal
 from flipwatch.text import encodable
 
 

@@ -11,7 +11,7 @@ from flipwatch.commands import Command, Reply
 from flipwatch.config import Settings
 from flipwatch.events import Control, Event
 from flipwatch.journal.store import state_folder
-from flipwatch.supervisor.commands_desk import Interrupt
+from flipwatch.supervisor.command_handler import Interrupt
 from flipwatch.supervisor.control import Mailbox
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.subject import Subject

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from flipwatch.agents.agent import Agent
 from flipwatch.events import ControlsSet, Event, RunEnded, RunStarted
-from flipwatch.supervisor.family import Family
+from flipwatch.supervisor.processes.family import Family
 
 
 class Subject(Protocol):

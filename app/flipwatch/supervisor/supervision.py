@@ -16,14 +16,14 @@ from flipwatch.events import Control, LimitsSet, RunEnded, Trouble
 from flipwatch.limits import Limits
 from flipwatch.sources.tree import WorkingTree
 from flipwatch.supervisor.brakes import Brakes
-from flipwatch.supervisor.commands_desk import CommandsDesk
+from flipwatch.supervisor.command_handler import CommandHandler
 from flipwatch.supervisor.control import Mailbox
-from flipwatch.supervisor.handoff_desk import HandoffDesk
 from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
-from flipwatch.supervisor.rotation import Rotator
+from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
+from flipwatch.supervisor.rotation.rotator import Rotator
 from flipwatch.supervisor.subject import Subject
 from flipwatch.supervisor.supervisor import Supervisor
 from flipwatch.text import encodable
@@ -53,9 +53,8 @@ class Supervision:
         start, controls = subject.introduction(self.id, time.time())
         start = replace(start, started_from=encodable(str(Path.cwd())))
         recorder.record(start, replace(controls, unavailable=self.unavailable | controls.unavailable))
-        recorder.record_all(subject.history())
         with closing(WorkingTree(subject.cwd, self.scratch / "versions", self.own_files)) as tree:
-            recorder.record_all(subject.history())  # what it did while the tree was being read
+            recorder.record_all(tree.merge(subject.history(), time.time(), subject.logs_tools))
             recorder.record(LimitsSet(time.time(), self.limits, from_now=True))
             recorder.record_all(Trouble(time.time(), encodable(warning)) for warning in self.warnings)
             ending = self._supervise(tree)
@@ -68,27 +67,27 @@ class Supervision:
         launched = subject if isinstance(subject, LaunchedAgent) else None
         observer = Observer(subject, tree, recorder)
         brakes = Brakes(subject, observer, recorder.state)
-        handoffs = HandoffDesk(
+        handoffs = HandoffWriter(
             recorder.state, tree, observer, self.handoff_folder, launched.job.prompt if launched else ""
         )
         rotator = Rotator(launched, recorder, brakes, handoffs) if launched else None
         supervisor = Supervisor(subject, recorder, observer, brakes, rotator)
-        desk = CommandsDesk(supervisor, subject, recorder, observer, handoffs, Restorer(tree, recorder))
+        handler = CommandHandler(supervisor, subject, recorder, observer, handoffs, Restorer(tree, recorder))
         try:
             subject.start()
         except UserError as error:
             return RunEnded(0, "failed", encodable(f"The agent did not start: {error}."))
-        ending = self._loop(supervisor, desk)
+        ending = self._loop(supervisor, handler)
         return replace(ending, notes=(*ending.notes, *self._ways_to_continue(ending, handoffs)))
 
-    def _loop(self, supervisor: Supervisor, desk: CommandsDesk) -> RunEnded:
+    def _loop(self, supervisor: Supervisor, handler: CommandHandler) -> RunEnded:
         state, wake = self.recorder.state, self.mailbox.wake
         position, busy_until = 0, 0.0
         while True:
             supervisor.step()
             for command, reply in self.mailbox.take():
                 reply.set_result(
-                    desk.answer(command) if not supervisor.ending else Reply(False, "The run has ended.")
+                    handler.answer(command) if not supervisor.ending else Reply(False, "The run has ended.")
                 )
             if supervisor.ending:
                 return supervisor.ending
@@ -100,7 +99,7 @@ class Supervision:
             if wake.wait(_BUSY_STEP_SECONDS if now < busy_until else _IDLE_STEP_SECONDS):
                 wake.clear()
 
-    def _ways_to_continue(self, ending: RunEnded, handoffs: HandoffDesk) -> Iterator[str]:
+    def _ways_to_continue(self, ending: RunEnded, handoffs: HandoffWriter) -> Iterator[str]:
         state = self.recorder.state
         if ending.outcome in ("finished", "unknown"):
             return

@@ -12,8 +12,8 @@ from flipwatch.limits import BACKSTOP_TOKENS
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.rotation import Rotator
-from flipwatch.supervisor.rotation_policy import advise, why_not_rotate
+from flipwatch.supervisor.rotation.policy import advise, why_not_rotate
+from flipwatch.supervisor.rotation.rotator import Rotator
 from flipwatch.supervisor.subject import Subject
 from flipwatch.units import format_size
 

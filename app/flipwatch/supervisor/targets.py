@@ -9,7 +9,7 @@ import psutil
 from flipwatch.agents.agent import Session
 from flipwatch.errors import UserError
 from flipwatch.supervisor.attached import Target
-from flipwatch.supervisor.discovery import RunningAgent, likely_sessions, opening_of, running_agents
+from flipwatch.supervisor.metering.discovery import RunningAgent, likely_sessions, opening_of, running_agents
 
 _SHARED_HOST = "This session runs in a host that serves other sessions too. Stop it from its own window."
 _UNSURE = "No process is tied to this session for certain. `flipwatch run` can supervise it fully."

@@ -11,7 +11,7 @@ from flipwatch.sources import transcript
 from flipwatch.sources.decoder import Decoder
 from flipwatch.sources.edits import edit_of
 from flipwatch.sources.growing_file import GrowingFile
-from flipwatch.sources.records import Line, LineSplitter, LineTooLongError
+from flipwatch.sources.records import Line, LineSplitter
 from flipwatch.usage import Usage
 
 _NUMBER = r"(\d{1,9}(?:\.\d)?k?)"
@@ -20,6 +20,7 @@ _TOKENS = re.compile(
 )
 _MODEL = re.compile(r"(?:Main model|Model): (\S+) with ")
 _VERSION = re.compile(r"Aider v\d")
+_ROUNDED_FROM = 1000
 _EDIT = "Applied edit to "
 _NEW_CHAT = "# aider chat started at "
 _USER = "#### "
@@ -47,8 +48,8 @@ class Report(NamedTuple):
 class Reply(NamedTuple):
     report: Report
     model: str
-    is_measured: bool
-    """The counts are the server's. For a streamed reply they are aider's own estimate."""
+    is_exact: bool
+    """Not so if it was streamed, which aider only estimates, or if the cache's share is rounded."""
 
 
 def _number(text: str) -> int:
@@ -56,7 +57,7 @@ def _number(text: str) -> int:
 
 
 def _as_printed(count: int) -> int:
-    if count < 1000:
+    if count < _ROUNDED_FROM:
         return count
     return _number(f"{count / 1000:.1f}k" if count < 10_000 else f"{round(count / 1000)}k")
 
@@ -118,7 +119,7 @@ class History:
 
     def take(self, sent: int, received: int) -> Reply | None:
         """The latest reply with those counts: earlier runs share the file."""
-        with suppress(OSError, LineTooLongError):
+        with suppress(OSError):
             for chunk in self._file.read():
                 for line in self._lines.feed(chunk):
                     self._note(_text(line))
@@ -132,8 +133,8 @@ class History:
         elif model := _MODEL.match(notice):
             self._model = model[1]
         elif report := Report.parse(notice):
-            is_measured = not self._streams or bool(report.cache_hit or report.cache_write)
-            reply = Reply(report, self._model, is_measured)
+            is_rounded = max(report.cache_hit, report.cache_write) >= _ROUNDED_FROM
+            reply = Reply(report, self._model, not (self._streams or is_rounded))
             self._replies.setdefault((report.sent, report.received), []).append(reply)
         elif not self._model and "--no-stream" in notice.split():  # it opens with the command line
             self._streams = False

@@ -17,9 +17,9 @@ import psutil
 
 from flipwatch.errors import UserError
 from flipwatch.sources.pipe import Pipe
-from flipwatch.supervisor.family import Family
 from flipwatch.supervisor.job import Invocation
-from flipwatch.supervisor.keeper_link import KeeperLink
+from flipwatch.supervisor.processes.family import Family
+from flipwatch.supervisor.processes.keeper_link import KeeperLink
 
 # A program that finds a terminal flushes each line, but must not page or paint.
 _PLAIN_TERMINAL = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}

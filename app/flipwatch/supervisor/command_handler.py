@@ -8,11 +8,11 @@ from flipwatch import commands
 from flipwatch.commands import Command, Reply
 from flipwatch.errors import UserError
 from flipwatch.events import Control, LimitsSet
-from flipwatch.supervisor.handoff_desk import HandoffDesk
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
-from flipwatch.supervisor.rotation_policy import why_not_rotate
+from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
+from flipwatch.supervisor.rotation.policy import why_not_rotate
 from flipwatch.supervisor.subject import Subject
 from flipwatch.supervisor.supervisor import Supervisor
 from flipwatch.text import encodable
@@ -37,12 +37,12 @@ class Interrupt(Command, frozen=True):
 
 
 @dataclass(frozen=True)
-class CommandsDesk:
+class CommandHandler:
     supervisor: Supervisor
     subject: Subject
     recorder: Recorder
     observer: Observer
-    handoffs: HandoffDesk
+    handoffs: HandoffWriter
     restorer: Restorer
 
     def answer(self, command: Command) -> Reply:

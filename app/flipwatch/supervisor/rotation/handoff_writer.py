@@ -7,12 +7,12 @@ from flipwatch.errors import UserError
 from flipwatch.journal.store import write_private
 from flipwatch.sources.transcript import OWN_PROMPT_MARK
 from flipwatch.sources.tree import WorkingTree
-from flipwatch.supervisor import handoff
 from flipwatch.supervisor.observer import Observer
+from flipwatch.supervisor.rotation import handoff
 from flipwatch.text import encodable
 
 
-class HandoffDesk:
+class HandoffWriter:
     def __init__(
         self, state: RunState, tree: WorkingTree, observer: Observer, folder: Path, prompt: str
     ) -> None:

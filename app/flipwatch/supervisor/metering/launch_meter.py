@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from flipwatch.agents import GENERIC
 from flipwatch.agents.agent import Agent, Launch, Session
 from flipwatch.events import Event, ModelCall, SessionStarted, Totals, Trouble
-from flipwatch.supervisor.followed_logs import FollowedLogs
-from flipwatch.supervisor.launch import AgentProcess
-from flipwatch.supervisor.output_reader import OutputReader
-from flipwatch.supervisor.session_finder import SessionFinder
+from flipwatch.supervisor.metering.followed_logs import FollowedLogs
+from flipwatch.supervisor.metering.output_reader import OutputReader
+from flipwatch.supervisor.metering.session_finder import SessionFinder
+from flipwatch.supervisor.processes.agent_process import AgentProcess
 
 _LOOK_EVERY_SECONDS = 0.05
 _STDOUT_LAG_SECONDS = 0.25

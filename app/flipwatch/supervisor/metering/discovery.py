@@ -84,14 +84,22 @@ def likely_sessions(
         if start.at < ours.started:
             if not rivals and session.modified > ours.started + CLOCK_SLACK_SECONDS:
                 yield session  # it was resumed, and by nobody else
-        elif prompt is not None and _fit(ours, start, prompt)[1] >= 0:
-            if ours == max([ours, *rivals], key=lambda candidate: _fit(candidate, start, prompt)):
-                yield session
+        elif prompt is not None and _is_author(ours, rivals, start, prompt):
+            yield session
 
 
-def _fit(candidate: RunningAgent, start: SessionStarted, prompt: str) -> tuple[bool, int, float]:
-    """Best is the one that was given that prompt; failing that, the last to start before the session did."""
-    asked = candidate.prompt.strip() if candidate.prompt else ""
-    expanded = asked.startswith("/") or "@" in asked  # the log holds what these stand for
-    was_asked = 0 if not asked or expanded else 1 if asked in prompt else -1
-    return candidate.started <= start.at, was_asked, candidate.started
+def _is_author(ours: RunningAgent, rivals: list[RunningAgent], start: SessionStarted, prompt: str) -> bool:
+    """The author was given that prompt; failing that, it was the last to start before the session did."""
+
+    def fit(candidate: RunningAgent) -> tuple[bool, int, float]:
+        return candidate.started <= start.at, _was_asked(candidate, prompt), candidate.started
+
+    return _was_asked(ours, prompt) >= 0 and max([ours, *rivals], key=fit) == ours
+
+
+def _was_asked(agent: RunningAgent, prompt: str) -> int:
+    """1 for yes, -1 for no, and 0 if its command line does not tell."""
+    asked = (agent.prompt or "").strip()
+    if not asked or asked.startswith("/") or "@" in asked:  # the log holds what these expand to
+        return 0
+    return 1 if asked in prompt else -1

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from flipwatch.supervisor import keeper
+from flipwatch.supervisor.processes import keeper
 
 
 class KeeperLink:

@@ -43,7 +43,7 @@ def launch(socket: int, marker: str, group: int, command: list[str]) -> None:
 def thaw(socket: int, pid: int) -> None:
     import psutil
 
-    from flipwatch.supervisor.family import Family
+    from flipwatch.supervisor.processes.family import Family
 
     family = Family(psutil.Process(pid), include_root=True)
     _tell(socket, pid)
@@ -74,7 +74,7 @@ def _reap(socket: int, command: int) -> None:
 def _stop_everything(marker: str) -> None:
     import psutil
 
-    from flipwatch.supervisor.family import Family
+    from flipwatch.supervisor.processes.family import Family
 
     family = Family(psutil.Process(), marker)
     family.freeze()

@@ -5,12 +5,12 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 from flipwatch.analysis.state import RunState
 from flipwatch.events import Event, ModelCall, Output, PhaseChanged, Rotation, ToolCall, ToolResult
-from flipwatch.supervisor import handoff
 from flipwatch.supervisor.brakes import Brakes
-from flipwatch.supervisor.handoff_desk import HandoffDesk
 from flipwatch.supervisor.job import Invocation
 from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.recorder import Recorder
+from flipwatch.supervisor.rotation import handoff
+from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 from flipwatch.text import encodable
 
 SAFE_POINT_SECONDS = {"asked": 10.0, "automatic": 120.0}
@@ -22,10 +22,12 @@ _EXIT_SECONDS = 0.08  # how long an agent that logs no tools is given to show th
 class Rotator:
     """A rotation is a generator that the supervisor steps, so that limits and commands apply throughout."""
 
-    def __init__(self, agent: LaunchedAgent, recorder: Recorder, brakes: Brakes, desk: HandoffDesk) -> None:
+    def __init__(
+        self, agent: LaunchedAgent, recorder: Recorder, brakes: Brakes, handoffs: HandoffWriter
+    ) -> None:
         self.is_between_sessions = False
         """The agent's exit is our doing, and not the end of the run."""
-        self._agent, self._recorder, self._brakes, self._desk = agent, recorder, brakes, desk
+        self._agent, self._recorder, self._brakes, self._handoffs = agent, recorder, brakes, handoffs
         self._state = recorder.state
         self._after_tools = self._step_had_tools = False
         self._reply = ""
@@ -43,7 +45,7 @@ class Rotator:
         self._brakes.stop()
         yield  # that may have used up the budget
         summary = yield from self._ask_for_summary()
-        path = self._desk.save(summary, edited)
+        path = self._handoffs.save(summary, edited)
         yield
         self._agent.launch(self._agent.job.successor(path))
         self.is_between_sessions = self._after_tools = False

@@ -5,8 +5,8 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from flipwatch.agents.agent import Agent, Session
-from flipwatch.supervisor.discovery import RunningAgent, likely_sessions, running_agents
-from flipwatch.supervisor.family import Family, is_alive
+from flipwatch.supervisor.metering.discovery import RunningAgent, likely_sessions, running_agents
+from flipwatch.supervisor.processes.family import Family, is_alive
 
 _MIN_INTERVAL_SECONDS, _MAX_INTERVAL_SECONDS = 0.05, 2.0
 _CPU_SHARE_WHILE_SEARCHING, _CPU_SHARE_WITHOUT_AGENTS, _CPU_SHARE_WHEN_SETTLED = 0.15, 0.02, 0.003

@@ -1,0 +1,1 @@
+"""Start, freeze and stop an agent's processes."""

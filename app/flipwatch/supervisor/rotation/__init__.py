@@ -1,0 +1,1 @@
+"""Move an agent to a fresh context, with a handoff."""
