@@ -11,8 +11,8 @@ from flipwatch.limits import Limits
 from flipwatch.sources import transcript
 from flipwatch.sources.edits import changes_between, edit_of
 from flipwatch.tui.app import FlipwatchApp
-from flipwatch.tui.recording import Recording
 from flipwatch.tui.screens.run import RunScreen
+from flipwatch.tui.tape import Tape
 from flipwatch.usage import Rates, Usage
 
 START = 1_780_000_000.0
@@ -131,7 +131,7 @@ def pendulum(path=FLIPPER, **options):
 
 
 def app_for(feed, what_if=None):
-    return FlipwatchApp(RunScreen(Recording(feed, what_if), clock=lambda: START))
+    return FlipwatchApp(RunScreen(Tape(feed, what_if), clock=lambda: START))
 
 
 class Viewer:
@@ -163,7 +163,7 @@ class Viewer:
         await self.pilot.click(offset=(line.index(text), y))
 
     async def loaded(self):
-        await self.until(lambda: self.app.screen.recording.backlog is not None)
+        await self.until(lambda: self.app.screen.tape.backlog is not None)
         await self.stops_seeing("LOADING")
 
 

@@ -44,14 +44,20 @@ class RowList(Panel, ScrollView, Generic[Row], can_focus=True, inherit_bindings=
     cursor = 0
     empty = ""
     """What to say while there are no rows."""
+    heading: Row | None = None
+    """A row that stays above the others."""
 
     @property
     def current(self) -> Row | None:
         return self.rows[self.cursor] if self.rows else None
 
+    @property
+    def _top(self) -> int:
+        return int(self.heading is not None)
+
     def set_rows(self, rows: Sequence[Row]) -> None:
         self.rows, self.cursor = rows, max(0, min(self.cursor, len(rows) - 1))
-        self.virtual_size = Size(0, max(1, len(rows)))
+        self.virtual_size = Size(0, max(1, len(rows)) + self._top)
         self.refresh()
 
     def move_to(self, index: int) -> None:
@@ -64,21 +70,28 @@ class RowList(Panel, ScrollView, Generic[Row], can_focus=True, inherit_bindings=
         raise NotImplementedError
 
     def render_line(self, y: int) -> Strip:
-        index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
+        index, width = y + self.scroll_offset.y - self._top, self.scrollable_content_region.width
+        room = width - 1 - self.show_vertical_scrollbar
+        if self.heading is not None and y == 0:
+            return to_strip(self, toned(f" {self.draw_row(self.heading, room)}", "quiet", bold=True), width)
         if index >= len(self.rows):
             return to_strip(self, toned("" if index else f" {self.empty}", "quiet"), width)
-        line = fit(self.draw_row(self.rows[index], width - 1), width - 1)
+        line = fit(self.draw_row(self.rows[index], room), width - 1)
         if index != self.cursor:
             return to_strip(self, " " + line, width)
         line = toned("▌", "info" if self.has_focus else "quiet") + line
         return to_strip(self, line.stylize_before("on $surface") if self.has_focus else line, width)
 
     def on_resize(self) -> None:
-        self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, immediate=True, x_axis=False)
+        self.scroll_to_region(
+            Region(0, self.cursor, 1, 1 + self._top), animate=False, immediate=True, x_axis=False
+        )
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and (index := offset.y + self.scroll_offset.y) < len(self.rows):
+        if offset is None or offset.y < self._top:
+            return
+        if (index := offset.y + self.scroll_offset.y - self._top) < len(self.rows):
             self.move_to(index)
             self.action_choose()
 

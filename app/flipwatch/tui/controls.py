@@ -12,10 +12,10 @@ from flipwatch.commands import Command, Reply
 from flipwatch.events import Control
 from flipwatch.sources.edits import changes_in_patch
 from flipwatch.text import one_line, plain
-from flipwatch.tui.recording import Recording
 from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog, Question
 from flipwatch.tui.screens.handoff import HandoffDialog
 from flipwatch.tui.screens.limits import LimitsDialog
+from flipwatch.tui.tape import Tape
 from flipwatch.tui.views.versions import diff_lines
 from flipwatch_widgets.diff_view import DiffLine, DiffView
 
@@ -25,9 +25,9 @@ Conversation = Callable[[], Awaitable[object]]
 class Controls:
     """One conversation goes on at a time, in a worker, so that the screen behind it stays live."""
 
-    def __init__(self, app: App[Any], recording: Recording) -> None:
-        self._app, self._recording = app, recording
-        self._state = recording.timeline.latest
+    def __init__(self, app: App[Any], tape: Tape) -> None:
+        self._app, self._tape = app, tape
+        self._state = tape.timeline.latest
         self._talking = self._quit_at_end = False
         self._asked_at_alert = -1
 
@@ -38,7 +38,7 @@ class Controls:
             self._start(conversation)
 
     def quit(self) -> None:
-        if self._recording.running and self._recording.feed.outlives_viewer:
+        if self._tape.running and self._tape.feed.outlives_viewer:
             self._start(self._leave)
         else:
             self._app.exit()
@@ -58,16 +58,16 @@ class Controls:
                 self._start(self._at_limit)
 
     def obstacle(self, control: Control) -> str | None:
-        if not self._recording.feed.live:
+        if not self._tape.feed.live:
             return "This is a replay, so nothing can be changed."
         if self._state.end:
             return "The run has ended."
         return self._state.controls.unavailable.get(control) if self._state.controls else None
 
-    async def kill(self) -> None:
+    async def kill(self) -> bool:
         text = "The agent and everything that it started will stop. An edit under way finishes first."
-        if await self._ask("Kill the agent?", text, Answer("y", "Kill", "error"), CANCEL) == "y":
-            await self._send(commands.Kill())
+        answer = await self._ask("Kill the agent?", text, Answer("y", "Kill", "error"), CANCEL)
+        return answer == "y" and (await self._send(commands.Kill())).ok
 
     async def pause(self) -> None:
         if self._state.phase != "paused":
@@ -79,7 +79,7 @@ class Controls:
             await self._send(commands.Resume())
 
     async def budget(self) -> bool:
-        limits = await self._app.push_screen_wait(LimitsDialog(self._recording.snapshot()))
+        limits = await self._app.push_screen_wait(LimitsDialog(self._tape.snapshot()))
         return limits is not None and (await self._send(commands.SetLimits(limits))).ok
 
     async def rotate(self) -> None:
@@ -104,11 +104,10 @@ class Controls:
             Answer("k", "Kill", "error"),
             Answer("escape", "Stay paused"),
         )
-        while self._recording.running:
+        while self._tape.running:
             answer = await self._ask("Paused at a limit", f"{reasons}\nThe agent is frozen.", *answers)
-            if answer == "k":
-                await self._send(commands.Kill())
-            if answer != "b" or await self.budget():
+            # This dialog comes unasked, perhaps in the middle of typing, so a kill is still confirmed.
+            if answer is None or await (self.budget() if answer == "b" else self.kill()):
                 return
 
     async def keep(self, path: str, version: int) -> bool:
@@ -155,7 +154,8 @@ class Controls:
         lines = diff_lines(changes_in_patch(patch)) or [
             DiffLine("note", one_line(patch) or "No line changes.")
         ]
-        text = "The agent is paused. Lines marked − will be discarded; the journal keeps a copy."
+        text = "The agent is paused. The lines marked − will be discarded.\n"
+        text += "The journal keeps a copy of the file as it is now."
         title, answer = f"Keep version {version} of {one_line(path)}?", Answer("y", "Keep it", "primary")
         question = Question(title, text, answer, CANCEL, exhibit=DiffView(path, lines))
         if await self._app.push_screen_wait(question) != "y":
@@ -184,7 +184,7 @@ class Controls:
 
     async def _send(self, command: Command, *, tell: bool = True) -> Reply:
         """A refusal is always told."""
-        reply = await asyncio.to_thread(self._recording.feed.send, command)
+        reply = await asyncio.to_thread(self._tape.feed.send, command)
         if tell or not reply.ok:
             self._tell(reply)
         return reply

@@ -13,6 +13,8 @@ from flipwatch_widgets.drawing import Tone
 from flipwatch_widgets.output_log import Entry
 
 _PROMPT_CHARACTERS = 1500
+_LABEL_CHARACTERS = 6
+_TOOL_LABELS = {"shell": "Shell", "edit": "Edit", "read": "Read", "delegate": "Task", "other": "Tool"}
 _TOLD = (
     events.Prompt,
     events.Output,
@@ -71,8 +73,7 @@ class Transcript:
                 return self._edit("Edit", self._positions[index], item)
             case events.Output():
                 label, tone, text_tone = _OUTPUTS[item.kind]
-                label = f"↳ {label}" if item.subagent else label
-                return entry(label, plain(item.text).strip("\n"), tone, text_tone)
+                return entry(label, _branch(item.subagent) + plain(item.text).strip("\n"), tone, text_tone)
             case events.Prompt():
                 text = plain(abridge(item.text, _PROMPT_CHARACTERS)).strip()
                 return entry("Sent" if item.from_flipwatch else "You", text, "accent", "accent")
@@ -101,11 +102,13 @@ class Transcript:
         return False
 
     def _tool(self, call: events.ToolCall, position: int, with_results: bool) -> Entry:
-        label = ("↳ " if call.subagent else "") + one_line(call.name, 24)
+        name = one_line(call.name, 80)
+        label = name if len(name) <= _LABEL_CHARACTERS else _TOOL_LABELS[call.kind]
         if (edit := self._edits.get(call.id)) and edit[0] < position:
             return self._edit(label, *edit, at=call.at)
         target = one_line(self._latest.relative(call.target), 600)
-        entry = partial(Entry, format_clock(call.at), label, target, "info")
+        target = f"{name} {target}" if label == _TOOL_LABELS["other"] else target
+        entry = partial(Entry, format_clock(call.at), label, _branch(call.subagent) + target, "info")
         told_at, result = self._results.get(call.id, (position, None))
         if result is None or told_at >= position:
             return entry(note="…")
@@ -133,6 +136,10 @@ class Transcript:
         return Entry(
             format_clock(at or edit.at), label, one_line(path, 600), "info", note=note, note_tone=tone
         )
+
+
+def _branch(subagent: str) -> str:
+    return "↳ " if subagent else ""
 
 
 def _milestone(event: events.Event) -> str:

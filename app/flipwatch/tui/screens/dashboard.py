@@ -10,7 +10,7 @@ from textual.containers import Horizontal, Vertical
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.recording import Recording
+from flipwatch.tui.tape import Tape
 from flipwatch.tui.views.budget import meter_of
 from flipwatch.tui.views.context import chart_of
 from flipwatch.tui.views.edits import HeatRows
@@ -36,7 +36,7 @@ class Dashboard(Vertical):
         #gauges { height: 30%; min-height: 7; max-height: 16; }
         Meter { width: 42%; min-width: 42; max-width: 76; height: 1fr; }
         ContextChart { width: 1fr; height: 1fr; }
-        Heatmap { height: auto; min-height: 3; max-height: 27%; }
+        Heatmap { min-height: 3; max-height: 27%; }
         FindingList { height: auto; max-height: 23%; }
         OutputLog { height: 1fr; min-height: 3; }
         FindingList, TimelineBar { display: none; }
@@ -55,16 +55,16 @@ class Dashboard(Vertical):
     output = getters.query_one(OutputLog)
     timeline = getters.query_one(TimelineBar)
 
-    def __init__(self, recording: Recording, playhead: Playhead, clock: Callable[[], float]) -> None:
+    def __init__(self, tape: Tape, playhead: Playhead, clock: Callable[[], float]) -> None:
         super().__init__()
-        self._recording, self._playhead, self._clock = recording, playhead, clock
-        self._heat_rows = HeatRows(recording.busy_time)
+        self._tape, self._playhead, self._clock = tape, playhead, clock
+        self._heat_rows = HeatRows(tape.busy_time)
         self._review: Review | None = None
         self._dismissed: set[Alert | Notice] = set()
         self._on_banner: Alert | Notice | None = None
         self._position = 0
         self.with_results = False
-        self.with_findings = not recording.feed.live
+        self.with_findings = not tape.feed.live
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
@@ -78,8 +78,8 @@ class Dashboard(Vertical):
     @property
     def review(self) -> Review:
         if self._review is None:
-            with self._recording.lock:
-                self._review = Review(self._recording.timeline.latest)
+            with self._tape.lock:
+                self._review = Review(self._tape.timeline.latest)
             self.findings.show(self._review.rows)
         return self._review
 
@@ -92,12 +92,12 @@ class Dashboard(Vertical):
             self.heatmap.move_to(self._heat_rows.paths.index(path))
 
     def snapshot(self) -> RunState:
-        with self._recording.lock:
+        with self._tape.lock:
             return copy(self._playhead.state)
 
     def outdate_review(self) -> None:
         """New events have come. A look back keeps its findings, so that they hold still."""
-        if not (self._playhead.in_past and self._recording.running):
+        if not (self._playhead.in_past and self._tape.running):
             self._review = None
 
     def dismiss_notice(self) -> None:
@@ -105,47 +105,49 @@ class Dashboard(Vertical):
             self._dismissed.add(self._on_banner)
 
     def show(self) -> None:
-        recording, playhead = self._recording, self._playhead
-        with recording.lock:
+        tape, playhead = self._tape, self._playhead
+        with tape.lock:
             state = playhead.state
             self._position = state.position
             self.show_time()
             self.chart.show(chart_of(state, moving=self._moving))
             self.heatmap.show(self._heat_rows.view_of(state))
-            self.output.show(recording.transcript.count(state.position))
-            loaded = recording.backlog is not None
-            self.timeline.display = playhead.in_past or (loaded and not recording.running)
+            # Sized for the whole run, so that the panels hold still while the playhead moves.
+            self.heatmap.styles.height = len(tape.timeline.latest.files.by_path) + 2
+            self.output.show(tape.transcript.count(state.position))
+            loaded = tape.backlog is not None
+            self.timeline.display = playhead.in_past or (loaded and not tape.running)
             self.findings.display = self.timeline.display and self.with_findings
             self.on_resize()
             if self.timeline.display:
-                self.timeline.show(self.review.timeline(playhead, recording.timeline.latest))
+                self.timeline.show(self.review.timeline(playhead, tape.timeline.latest))
             self._on_banner = shown = self._most_pressing(state) if loaded else None
-            self.banner.show(alert_notice(shown, recording) if isinstance(shown, Alert) else shown)
+            self.banner.show(alert_notice(shown, tape) if isinstance(shown, Alert) else shown)
 
     def on_resize(self) -> None:
         self.set_class(self.findings.display and self.size.height < _ROOMY_HEIGHT, "crowded")
 
     def show_time(self) -> None:
         """What changes while nothing happens."""
-        recording = self._recording
-        with recording.lock:
+        tape = self._tape
+        with tape.lock:
             state = self._playhead.state
-            ticking = recording.running and recording.backlog is not None and not self._playhead.in_past
+            ticking = tape.running and tape.backlog is not None and not self._playhead.in_past
             now = max(state.now, self._clock()) if ticking else state.now
-            self.status.show(status_of(state, recording, now))
+            self.status.show(status_of(state, tape, now))
             now -= (now - state.now) % _METER_TICK_SECONDS
             self.meter.show(meter_of(state, now, moving=self._moving and state.phase == "running"))
 
     @property
     def _moving(self) -> bool:
-        return self._recording.running or self._playhead.in_past
+        return self._tape.running or self._playhead.in_past
 
     def _most_pressing(self, state: RunState) -> Alert | Notice | None:
-        if self._recording.running:  # also while looking back: an alert is about now
-            return standing_alert(self._recording.timeline.latest, self._recording, self._dismissed)
-        ended = state.end and (self._recording.feed.live or not self.with_findings or state.end.notes)
+        if self._tape.running:  # also while looking back: an alert is about now
+            return standing_alert(self._tape.timeline.latest, self._tape, self._dismissed)
+        ended = state.end and (self._tape.feed.live or not self.with_findings or state.end.notes)
         notices = self.review.what_if, end_notice(state) if ended else None
         return next((notice for notice in notices if notice and notice not in self._dismissed), None)
 
     def _entry(self, index: int) -> Entry:
-        return self._recording.transcript.entry(index, self._position, with_results=self.with_results)
+        return self._tape.transcript.entry(index, self._position, with_results=self.with_results)

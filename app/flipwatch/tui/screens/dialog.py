@@ -13,8 +13,6 @@ from textual.widgets.button import ButtonVariant
 
 Result = TypeVar("Result")
 
-_KEY_NAMES = {"escape": "esc", "ctrl+s": "^s"}
-
 
 class Answer(NamedTuple):
     key: str
@@ -46,8 +44,8 @@ class Dialog(ModalScreen[Result | None]):
         &.large #frame { width: 112; height: 36; }
         #answers { margin-top: 1; align-horizontal: right; }
         #answers Button { margin-left: 2; min-width: 0; padding: 0 1; }
-        #answers Button.-default { background: $panel; }
-    }
+        #answers .plain { background: $panel; }
+            }
     """
     AUTO_FOCUS = "Input, TextArea, DiffView, VerticalScroll"
 
@@ -67,9 +65,10 @@ class Dialog(ModalScreen[Result | None]):
             yield from self.body()
             with HorizontalGroup(id="answers"):
                 for key, label, variant in self._answers:
-                    text = Content.assemble((_KEY_NAMES.get(key, key), "bold"), (f" {label}", "not bold"))
+                    text = Content.assemble((key.replace("escape", "esc"), "bold"), (f" {label}", "not bold"))
                     button = Button(text, variant, name=key, compact=True)
                     button.can_focus = False
+                    button.set_class(variant == "default", "plain")
                     yield button
 
     def on_key(self, event: events.Key) -> None:
@@ -90,7 +89,7 @@ class Dialog(ModalScreen[Result | None]):
 
 
 class Question(Dialog[str]):
-    DEFAULT_CSS = "Question DiffView { height: 1fr; margin-top: 1; }"
+    DEFAULT_CSS = "Question #frame DiffView { height: 1fr; margin-top: 1; border: none; }"
 
     def __init__(self, heading: str, text: str, *answers: Answer, exhibit: Widget | None = None) -> None:
         super().__init__(heading, *answers)

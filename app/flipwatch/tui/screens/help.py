@@ -19,6 +19,7 @@ _SYMBOLS = (
     ("⇄", "A file that flips"),
     ("▲", "A jump in the context"),
     ("▼ ↻", "Compaction, rotation"),
+    ("↳", "A subagent's work"),
     ("◆", "Where a what-if stops"),
 )
 

@@ -17,11 +17,11 @@ from flipwatch.tui import keys
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.controls import Controls
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.recording import Recording
 from flipwatch.tui.screens.breakdown import BreakdownScreen
 from flipwatch.tui.screens.dashboard import Dashboard
 from flipwatch.tui.screens.file import FileScreen
 from flipwatch.tui.screens.help import HelpDialog
+from flipwatch.tui.tape import Tape
 from flipwatch_widgets.banner import Banner
 from flipwatch_widgets.key_bar import KeyBar
 from flipwatch_widgets.row_list import RowList
@@ -41,33 +41,33 @@ class RunScreen(Screen[None]):
     search_box = getters.query_one(SearchBox)
 
     class Grown(Message):
-        """The recording has new events."""
+        """The tape has new events."""
 
-    def __init__(self, recording: Recording, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, tape: Tape, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
-        self.recording, self.playhead, self._clock = recording, Playhead(recording), clock
+        self.tape, self.playhead, self._clock = tape, Playhead(tape), clock
         self._growth_pending = False
         self._alerts_heard = 0
 
     def compose(self) -> ComposeResult:
-        yield Dashboard(self.recording, self.playhead, self._clock)
+        yield Dashboard(self.tape, self.playhead, self._clock)
         yield KeyBar()
         yield SearchBox()
 
     def on_mount(self) -> None:
-        self.controls = Controls(self.app, self.recording)
+        self.controls = Controls(self.app, self.tape)
         self._player = self.set_interval(_PLAY_SECONDS, self._play_on, pause=True)
         self.set_interval(1, self.dashboard.show_time)
         self._show()
         self.call_after_refresh(self._follow)
 
     def on_unmount(self) -> None:
-        self.recording.stop()
+        self.tape.stop()
 
     @work(thread=True)
     def _follow(self) -> None:
         try:
-            self.recording.follow(self._announce_growth)
+            self.tape.follow(self._announce_growth)
         except UserError as error:
             self.app.call_from_thread(self.app.exit, error)
 
@@ -81,23 +81,23 @@ class RunScreen(Screen[None]):
         self._growth_pending = False
         self.dashboard.outdate_review()
         self._show()
-        if self.recording.backlog is not None:
-            self._ring(self.recording.backlog)
+        if self.tape.backlog is not None:
+            self._ring(self.tape.backlog)
             self.controls.keep_up()
 
     def _ring(self, backlog: int) -> None:
-        alerts = self.recording.timeline.latest.alerts[self._alerts_heard :]
+        alerts = self.tape.timeline.latest.alerts[self._alerts_heard :]
         self._alerts_heard += len(alerts)
         if loud := [alert for alert in alerts if alert.position >= backlog and not alert.quiet]:
             self.app.alarm(desktop_notification(loud[-1].message))
 
     def _show(self) -> None:
         self.dashboard.show()
-        recording, playhead = self.recording, self.playhead
-        if recording.running and not playhead.in_past:
+        tape, playhead = self.tape, self.playhead
+        if tape.running and not playhead.in_past:
             self.key_bar.show(keys.live_hints(paused=playhead.state.phase == "paused"))
         else:
-            self.key_bar.show(keys.replay_hints(playing=playhead.playing, running=recording.running))
+            self.key_bar.show(keys.replay_hints(playing=playhead.playing, running=tape.running))
         if playhead.playing:
             self._player.resume()
         else:
@@ -130,9 +130,7 @@ class RunScreen(Screen[None]):
     def action_details(self) -> None:
         state = self.dashboard.snapshot()
         if file := state.files.by_path.get(self.dashboard.selected_path or ""):
-            screen = FileScreen(
-                file, state.kept.get(file.path), self.recording.timeline.events, self.controls
-            )
+            screen = FileScreen(file, state.kept.get(file.path), self.tape.timeline.events, self.controls)
             self.app.push_screen(screen, self._go_to)
         else:
             self.notify("No file has been edited yet.")
@@ -191,7 +189,7 @@ class RunScreen(Screen[None]):
         self._go_to(0)
 
     def action_now(self) -> None:
-        self._go_to(self.recording.length)
+        self._go_to(self.tape.length)
 
     def on_timeline_bar_sought(self, sought: TimelineBar.Sought) -> None:
         self.playhead.seek_share(sought.share)

@@ -17,8 +17,8 @@ def tables_of(state: RunState) -> Iterator[Shares]:
     parts = composition(state)
     total = sum(part.tokens for part in parts)
     rows = (ShareRow(one_line(p.label), p.tokens / total, (format_size(p.tokens),)) for p in parts)
-    title = f"What fills the context of {format_size(total)}" if total else "What fills the context"
-    yield Shares(title, ("estimated tokens",), tuple(rows))
+    remark = f"{format_size(total)}; the parts are estimates" if total else ""
+    yield Shares("What fills the context", ("tokens",), tuple(rows), remark)
     numbers = {session: number for number, session in enumerate(state.sessions, 1)}
     yield _spend(state, "model", lambda call: call.model or "unknown model")
     yield _spend(state, "subagent", lambda call: call.subagent or _THREADS.get(call.kind, "subagents"))

@@ -9,7 +9,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.events import ToolResult
 from flipwatch.limits import WARNING_SHARE
 from flipwatch.text import one_line, plain
-from flipwatch.tui.recording import Recording
+from flipwatch.tui.tape import Tape
 from flipwatch.tui.views.budget import gauges_of
 from flipwatch.tui.views.status import OUTCOMES
 from flipwatch_widgets.banner import Notice
@@ -25,19 +25,19 @@ _HEADINGS: dict[AlertKind, tuple[str, Tone]] = {
 }
 
 
-def standing_alert(state: RunState, recording: Recording, dismissed: Container[object]) -> Alert | None:
+def standing_alert(state: RunState, tape: Tape, dismissed: Container[object]) -> Alert | None:
     """The newest that still holds, loud ones first."""
     newest = {(a.kind, a.message if a.kind == "trouble" else a.path): a for a in state.alerts}
-    standing = (a for a in newest.values() if a not in dismissed and _holds(a, state, recording))
+    standing = (a for a in newest.values() if a not in dismissed and _holds(a, state, tape))
     return max(standing, key=lambda alert: (not alert.quiet, alert.position), default=None)
 
 
-def alert_notice(alert: Alert, recording: Recording) -> Notice:
+def alert_notice(alert: Alert, tape: Tape) -> Notice:
     title, tone = _HEADINGS[alert.kind]
     notes = []
-    cause = recording.timeline.events[alert.position]
+    cause = tape.timeline.events[alert.position]
     if alert.kind == "repeated-failure" and isinstance(cause, ToolResult):
-        call = recording.transcript.call_of(cause)
+        call = tape.transcript.call_of(cause)
         notes = [f"{one_line(call.target if call else '', 70)}  ✗ {one_line(cause.text, 120)}"]
     return Notice(title, one_line(alert.message, 500), tone, tuple(notes), "x dismisses")
 
@@ -47,7 +47,7 @@ def end_notice(state: RunState) -> Notice:
     return Notice("■ Ended", ending(state), OUTCOMES[state.outcome][1], notes, "x dismisses")
 
 
-def _holds(alert: Alert, state: RunState, recording: Recording) -> bool:
+def _holds(alert: Alert, state: RunState, tape: Tape) -> bool:
     if alert.kind == "oscillation":
         file = state.files.by_path.get(alert.path)
         return file is not None and file.state == "oscillating"
@@ -56,6 +56,6 @@ def _holds(alert: Alert, state: RunState, recording: Recording) -> bool:
     if alert.kind == "budget-warning":
         return any(WARNING_SHARE <= (gauge.share or 0) < 1 for gauge in gauges_of(state, state.now))
     if alert.quiet:  # both say that nothing has been edited
-        edits = recording.edit_positions
+        edits = tape.edit_positions
         return bisect_left(edits, alert.position) == bisect_left(edits, state.position)
     return True

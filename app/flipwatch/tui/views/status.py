@@ -5,7 +5,7 @@ from pathlib import Path
 from flipwatch.analysis.state import RunState
 from flipwatch.events import Outcome, Phase
 from flipwatch.text import one_line
-from flipwatch.tui.recording import Recording
+from flipwatch.tui.tape import Tape
 from flipwatch.units import format_stopwatch
 from flipwatch_widgets.drawing import Tone
 from flipwatch_widgets.status_bar import Status
@@ -28,18 +28,18 @@ OUTCOMES: dict[Outcome, tuple[str, Tone]] = {
 }
 
 
-def status_of(state: RunState, recording: Recording, now: float) -> Status:
+def status_of(state: RunState, tape: Tape, now: float) -> Status:
     word, tone = PHASES[state.phase]
     doing = one_line(state.phase_reason)
     if state.phase == "running":
         doing = _tools(state)
-    if recording.backlog is None:
-        word, tone, doing = f"LOADING {recording.feed.progress:.0%}", "info", ""
-    elif state is not recording.timeline.latest:
-        word, tone = "LOOKING BACK" if recording.running else "REPLAY", "accent"
+    if tape.backlog is None:
+        word, tone, doing = f"LOADING {tape.feed.progress:.0%}", "info", ""
+    elif state is not tape.timeline.latest:
+        word, tone = "LOOKING BACK" if tape.running else "REPLAY", "accent"
     elif state.end:
         (word, tone), doing = OUTCOMES[state.outcome], ""
-    elif not recording.feed.live:
+    elif not tape.feed.live:
         word, tone, doing = "END OF LOG", "info", ""
     return Status(
         word,
