@@ -4,13 +4,19 @@ from flipwatch.agents.agent import Agent
 from flipwatch.agents.aider import Aider
 from flipwatch.agents.claude_code import ClaudeCode
 from flipwatch.agents.codex import Codex
+from flipwatch.agents.dsh import DeepSeekHarness
 from flipwatch.agents.gemini_cli import GeminiCli
 from flipwatch.agents.generic import Generic
+from flipwatch.agents.opencode import OpenCode
+from flipwatch.agents.pi import Pi
 
 AGENTS: tuple[Agent, ...] = (
     ClaudeCode(),
     Codex(),
     GeminiCli(),
+    DeepSeekHarness(),
+    OpenCode(),
+    Pi(),
     Aider(),
 )
 GENERIC = Generic()

@@ -1,0 +1,133 @@
+"""Decode pi's session log and its JSON output, which open with the same header and hold the same messages."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+import msgspec
+
+from flipwatch.agents.pi.rows import Message, Row, Tokens
+from flipwatch.agents.pi.tools import Tools
+from flipwatch.errors import UserError
+from flipwatch.events import CallKind, Compaction, Event, ModelCall, PhaseChanged, SessionStarted
+from flipwatch.sources import transcript
+from flipwatch.sources.decoder import Decoder
+
+VERSIONS = range(1, 4)
+_ORPHAN_NOTICE = "This fork's parent is gone, so its copied history is shown. What that cost is left out."
+
+
+class Entries(Decoder[Row]):
+    rows = msgspec.json.Decoder(Row)
+    row_types = frozenset(
+        {"session", "message", "compaction", "branch_summary", "usage", "model_change"}
+        | {"message_end", "compaction_end", "entry_appended"}
+    )
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        self._session = self._model = ""
+        self._forked_at = 0.0
+        self._shows_copies = self._is_waiting = False
+        self._tools = Tools()
+
+    def decode(self, row: Row) -> Iterable[Event]:
+        if row.type not in self.row_types:
+            return ()
+        if row.timestamp:
+            self.at = transcript.epoch_seconds(row.timestamp)
+        elif isinstance(row.message, Message):
+            self.at = max(self.at, (row.message.timestamp + row.message.duration_ms) / 1000)
+        if row.type == "session":
+            return self._begin(row)
+        if not self._session:  # `--mode rpc` prints no header
+            return [*self._begin(Row()), *self._entry(row)]
+        if self.at >= self._forked_at:
+            return self._entry(row)
+        copied = self._entry(row) if self._shows_copies else ()
+        return (event for event in copied if not isinstance(event, ModelCall))
+
+    def _begin(self, header: Row) -> Iterator[Event]:
+        if header.version not in VERSIONS:
+            raise UserError(
+                f"{self._path or 'the output'} is in pi's session format {header.version!r:.20}; "
+                f"flipwatch reads formats {VERSIONS[0]} to {VERSIONS[-1]}"
+            )
+        self._session = header.id or "unknown"
+        parent = header.parent_session or header.branched_from
+        self._forked_at = self.at if parent else 0.0  # the entries that a fork copies keep their times
+        self._shows_copies = bool(parent and self._path and not _exists(parent, self._path.parent))
+        yield SessionStarted(self.at, self._session, "pi", header.cwd)
+        if self._shows_copies:
+            yield transcript.output(self.at, "notice", _ORPHAN_NOTICE)
+
+    def _entry(self, row: Row) -> Iterator[Event]:
+        if isinstance(message := row.message, Message):
+            # Not the entry's id: stdout has none, and an upgrade from format 1 invents them.
+            own = (
+                message.response_id
+                or message.tool_call_id
+                or (message.usage and message.usage.classes().context)
+            )
+            yield from self._message(f"{self._session}:{message.timestamp or row.timestamp}:{own}", message)
+        elif summary := (row if row.type == "compaction" else row.result):
+            id = f"{self._session}:{summary.first_kept_entry_id}:{summary.tokens_before}"
+            yield from self._call(id, summary.usage, "compaction")
+            yield Compaction(self.at)
+        elif row.entry:
+            yield from self._entry(row.entry)
+        else:
+            self._model = row.model_id or self._model
+            yield from self._call(f"{self._session}:{row.id}", row.usage, "side", row.model)
+
+    def _call(self, id: str, tokens: Tokens | None, kind: CallKind, model: str = "") -> Iterator[Event]:
+        if tokens and (usage := tokens.classes()):
+            yield ModelCall(self.at, id, self._session, model or self._model, usage, kind)
+
+    def _message(self, id: str, message: Message) -> Iterator[Event]:
+        if message.role == "assistant":
+            yield from self._tools.abandon(self.at)
+            yield from self._reply(id, message)
+        elif message.role == "toolResult":
+            yield from self._call(id, message.usage, "side")
+            yield from self._tools.result(self.at, id, message)
+        elif message.role == "user":
+            yield self._enter_phase(waiting=False)
+            if text := _typed(message.text):
+                yield transcript.prompt(self.at, text)
+
+    def _reply(self, id: str, message: Message) -> Iterator[Event]:
+        self._model = message.response_model or message.model or self._model
+        yield from self._call(id, message.usage, "main")
+        was_cut, goes_on = message.stop_reason in ("aborted", "error"), False
+        for block in message.content if isinstance(message.content, list) else ():
+            if block.type == "toolCall" and not was_cut:  # pi runs no call of a reply that was cut
+                goes_on = True
+                yield self._tools.call(self.at, block)
+            elif block.text or block.thinking:
+                yield transcript.output(
+                    self.at, "reply" if block.text else "thinking", block.text or block.thinking
+                )
+        if message.error_message:
+            yield transcript.output(self.at, "notice", message.error_message)
+        if goes_on == self._is_waiting:
+            yield self._enter_phase(waiting=not goes_on)
+
+    def _enter_phase(self, waiting: bool) -> PhaseChanged:
+        self._is_waiting = waiting
+        return PhaseChanged(self.at, "waiting" if waiting else "running")
+
+
+def _exists(parent: str, folder: Path) -> bool:
+    """Where the header says, or beside the fork if both were moved. The name may come from Windows."""
+    with suppress(OSError):
+        return (folder / PureWindowsPath(parent).name).is_file() or Path(parent).is_file()
+    return False
+
+
+def _typed(text: str) -> str:
+    """Without the skill or the files that pi puts before the user's words, unless they are all there is."""
+    for opening, closing in (("<skill ", "</skill>"), ("<file ", "</file>")):
+        if text.startswith(opening):
+            text = text.rpartition(closing)[2].strip() or text
+    return text if text.strip() else ""
