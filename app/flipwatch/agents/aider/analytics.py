@@ -37,7 +37,7 @@ class Analytics(Decoder[_Row]):
 
     def decode(self, row: _Row) -> Iterator[Event]:
         self.at = row.time or self.at
-        if not self._history and row.event in ("launched", "message_send") and (path := self._find_history()):
+        if not (self._history or self._calls) and (path := self._find_history()):
             self._history = History(path)
         if row.event == "launched":
             self._session = ""
@@ -56,7 +56,7 @@ class Analytics(Decoder[_Row]):
         usage, model = Usage(sent, output=received), counts.main_model or ""
         accuracy: Accuracy = "estimated"
         if self._history and (reply := self._history.take(sent, received)):
-            usage, accuracy = reply.report.split(sent, received), "exact" if reply.is_measured else accuracy
+            usage, accuracy = reply.report.split(sent, received), "exact" if reply.is_exact else accuracy
             if model == "None" or model.endswith("/REDACTED"):  # models that aider does not list
                 model = reply.model
         id = f"{self._session}:{self._calls}"

@@ -26,6 +26,7 @@ from flipwatch.sources.edits import Writes
 from flipwatch.usage import Usage
 
 _INJECTED = ("<environment_context>", "<user_instructions>", "<subagent_notification>", "<turn_aborted>")
+_AFTER_EDITOR_CONTEXT = "## My request for Codex:\n"
 _content = msgspec.json.Decoder(str | list[Block] | None).decode
 
 
@@ -157,7 +158,7 @@ class Rollout(Decoder[Row]):
 
     def _prompt(self, text: str) -> Iterator[Event]:
         if self._is_news(text) and not self._main and not text.lstrip().startswith(_INJECTED):
-            yield transcript.prompt(self.at, text)
+            yield transcript.prompt(self.at, text.rpartition(_AFTER_EDITOR_CONTEXT)[2])
 
     def _reply(self, text: str) -> Iterator[Event]:
         self._replies += 1

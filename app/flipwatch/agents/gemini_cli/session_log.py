@@ -30,7 +30,7 @@ _DISCARDED = "Gemini discarded this turn. Its edits stay on disk, and its tokens
 
 
 class SessionLog(Decoder[Row]):
-    """With `parent`, the file is a subagent's in that session. Removals are ignored: the tokens were spent."""
+    """With `parent`, the file is a subagent's in that session. Removals are ignored: tokens stay spent."""
 
     rows = msgspec.json.Decoder(Row)
     row_types = frozenset({"user", "gemini"})

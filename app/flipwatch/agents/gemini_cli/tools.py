@@ -17,7 +17,7 @@ _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("invoke_agent", "delegate_to_agent", "codebase_investigator"), "delegate"),
     "run_shell_command": "shell",
 }
-_WRAPPING = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: .*)$\n?|\AOutput: ", re.MULTILINE)
+_WRAPPING = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: .*)$\n?", re.MULTILINE)
 _FAILED_COMMAND = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 
 
@@ -77,7 +77,8 @@ class Tools:
         if _KINDS.get(name) == "edit" and not failed and (diff.file_path or given.file_path):
             yield self._edit(at, id, name, given, diff)
         if _KINDS.get(name) == "shell":
-            text, failed = _WRAPPING.sub("", text), failed or bool(_FAILED_COMMAND.search(text))
+            text = _WRAPPING.sub("", text).removeprefix("Output: ")
+            failed = failed or bool(_FAILED_COMMAND.search(text))
         yield transcript.tool_result(at, id, text, failed)
 
     def _edit(self, at: float, id: str, name: str, given: _Arguments, diff: FileDiff) -> Edit:
