@@ -11,7 +11,7 @@ from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.flips import Flips, Step
 from flipwatch.analysis.generated import is_generated
-from flipwatch.events import Edit, Hunk
+from flipwatch.events import Edit
 from flipwatch.text import one_line
 
 FileState = Literal["calm", "wobbling", "oscillating"]
@@ -68,8 +68,6 @@ class FileHistory(Copyable):
         self.flipping_since: EditMark | None = None
         """The first reversal of the flipping."""
         self._flips = Flips()
-        self._first: tuple[Hunk, ...] = ()
-        """The first edit waits for a second, so that files written once cost a checkpoint nothing."""
         self._letters: dict[int, str] = {}
         self._stash: tuple[frozenset[int], int] = frozenset(), 0
         """The lines of what looks like a stash, and how often they have moved."""
@@ -87,12 +85,11 @@ class FileHistory(Copyable):
         self.marks.append(EditMark(edit.at, moment, edit.added, edit.removed, by_agent, undoes))
         if step and step.counted and step.reversals >= WOBBLING_AT:
             self._quiet_edits = 0
-            lettered = self._letter(step)
-            self.flipping_since = self.flipping_since or next(
-                self.marks[number - 1] for number, _ in step.story[1:] if number in lettered
-            )
+            self._letter(step)
+            first_reversal, _ = _circling(step)[1]
+            self.flipping_since = self.flipping_since or self.marks[first_reversal - 1]
             return step
-        if step and step.design in self._letters:
+        if step and step.design in self._letters and self.marks[step.lineage[-1][0] - 1].design:
             self._letter(step)
         self._quiet_edits += by_agent
         if self._quiet_edits == SETTLED_AFTER:
@@ -110,7 +107,7 @@ class FileHistory(Copyable):
         if self._until_alert > 0:
             return None
         self._until_alert = ALERT_EVERY
-        edits = [edit for edit, _ in step.story]
+        edits = [edit for edit, _ in _circling(step)]
         numbers = ", ".join(map(str, edits[:-1]))
         designs = " ".join(self.marks[edit - 1].design for edit in edits)
         message = (
@@ -124,20 +121,16 @@ class FileHistory(Copyable):
 
     def start_afresh(self) -> None:
         self.calm_down()
-        self._flips, self._first = Flips(), ()
+        self._flips = Flips()
 
     def _follow(self, edit: Edit, instruction: int) -> Step | None:
         number = len(self.marks) + 1
-        if self._first:
-            self._flips.add(self._first, 1, self.marks[0].moment.instruction)
-            self._first = ()
+        if number == 1 and edit.kind == "create":
+            return None  # the baseline, as for a file that was there from the start
         if edit.author != "agent" or self._is_like_a_stash(edit):
             self._flips.overlook(edit.hunks, number)
-        elif number == 1:
-            self._first = edit.hunks
-        else:
-            return self._flips.add(edit.hunks, number, instruction)
-        return None
+            return None
+        return self._flips.add(edit.hunks, number, instruction)
 
     def _is_like_a_stash(self, edit: Edit) -> bool:
         """It only takes back the work of several edits, or moves the lines of an edit that did."""
@@ -152,13 +145,17 @@ class FileHistory(Copyable):
         self._stash = (lines, 1) if is_stash else (frozenset(), 0)
         return is_stash
 
-    def _letter(self, step: Step) -> list[int]:
-        """Names the designs in the step's story. Returns the edits that had no letter."""
-        unlettered = [(edit, design) for edit, design in step.story if not self.marks[edit - 1].design]
-        for edit, design in unlettered:
-            letter = self._letters.setdefault(design, ascii_uppercase[len(self._letters) % 26])
-            self.marks[edit - 1] = replace(self.marks[edit - 1], design=letter)
-        return [edit for edit, _ in unlettered]
+    def _letter(self, step: Step) -> None:
+        for edit, design in _circling(step):
+            if not (mark := self.marks[edit - 1]).design:
+                letter = self._letters.setdefault(design, ascii_uppercase[len(self._letters) % 26])
+                self.marks[edit - 1] = replace(mark, design=letter)
+
+
+def _circling(step: Step) -> tuple[tuple[int, int], ...]:
+    """The step's story, without the forward work that came before the first design to return."""
+    designs = [design for _, design in step.story]
+    return step.story[next((at for at, design in enumerate(designs) if design in designs[at + 1 :]), -3) :]
 
 
 def _undone_by(step: Step) -> int | None:

@@ -110,7 +110,7 @@ class Flips(Copyable):
 
     def _follow(self, hunk: Hunk, edit: int, instruction: int, news: Trails) -> Step:
         step = Step(hunk, edit, instruction, -edit, edit)
-        going, coming = self._matches(hunk.removed, step), self._matches(hunk.added, step)
+        going, coming = self._matches(step)
         if coming and self._is_another_slot(hunk, coming):
             coming = {}
         for_new = bool(hunk.added) and not coming
@@ -135,7 +135,7 @@ class Flips(Copyable):
     ) -> None:
         step, present = plain.step, plain.present
         marked: Trails = dict.fromkeys(lines, (plain,))
-        for line in (marked.keys() & self._trails.keys()) | (marked.keys() & news.keys()):
+        for line in (self._trails.keys() & lines) | (news.keys() & lines):
             trail, others = plain, news.get(line) or self._trails[line]
             if old := matches.get(line):
                 # A line that merely rides along in unrelated changes does not build up a count.
@@ -145,18 +145,21 @@ class Flips(Copyable):
             marked[line] = (trail, *others[: _PLACES_PER_LINE - 1])
         news.update(marked)
 
-    def _matches(self, lines: tuple[int, ...], step: Step) -> Matches:
-        """The trails that these lines have left in the step's place."""
-        matches: Matches = {}
-        verdicts: dict[int, bool] = {}
-        for line in filter(self._trails.__contains__, lines):
-            for trail in self._trails[line]:
-                if (key := id(trail.step)) not in verdicts:
-                    verdicts[key] = self._is_same_place(step, trail.step)
-                if verdicts[key]:
-                    matches[line] = trail
-                    break
-        return matches
+    def _matches(self, step: Step) -> tuple[Matches, Matches]:
+        """The trails that the step's removed lines and its added lines have left in its place."""
+        hunk, trails = step.hunk, self._trails
+        removed, added = trails.keys() & hunk.removed, trails.keys() & hunk.added
+        if not (removed or added):
+            return {}, {}
+        earlier: dict[int, list[Step]] = {}
+        for line in (*removed, *added):
+            for trail in trails[line]:
+                earlier.setdefault(id(trail.step), []).append(trail.step)
+        here = {key for key, met in earlier.items() if self._is_same_place(step, met[0], len(met))}
+        return (
+            {line: t for line in removed for t in reversed(trails[line]) if id(t.step) in here},
+            {line: t for line in added for t in reversed(trails[line]) if id(t.step) in here},
+        )
 
     def _is_another_slot(self, hunk: Hunk, coming: Matches) -> bool:
         """A lone line cannot be back where it was while what replaced it still stands."""
@@ -165,19 +168,20 @@ class Flips(Copyable):
         trail = coming[hunk.added[0]]
         return not (trail.present or not trail.step.hunk.added or self._any_changed(hunk.removed, trail.step))
 
-    def _is_same_place(self, step: Step, earlier: Step) -> bool:
+    def _is_same_place(self, step: Step, earlier: Step, lines_in_common: int) -> bool:
         hunk, then = step.hunk, earlier.hunk
         if step.edit - earlier.edit > MEMORY:
             return False
         if not ((hunk.above or hunk.below) and (then.above or then.below)):
             return True
         neighbours, old_neighbours = {*hunk.above, *hunk.below}, {*then.above, *then.below}
-        old_lines = {*then.removed, *then.added}
-        size = len(old_lines.intersection(hunk.removed + hunk.added))
-        shared = len(neighbours & (old_neighbours | old_lines))
+        shared = sum(
+            line in old_neighbours or any(trail.step is earlier for trail in self._trails.get(line, ()))
+            for line in neighbours
+        )
         if self._differ(hunk.above, then.above, earlier) or self._differ(hunk.below, then.below, earlier):
-            return size >= _BLOCK_LINES and 2 * shared >= min(len(neighbours), len(old_neighbours))
-        return shared > 0 or size > 1
+            return lines_in_common >= _BLOCK_LINES and 2 * shared >= min(len(neighbours), len(old_neighbours))
+        return shared > 0 or lines_in_common > 1
 
     def _differ(self, now: tuple[int, ...], then: tuple[int, ...], since: Step) -> bool:
         """Whether each has a neighbour that the other lacks, and that no edit since then explains."""
@@ -203,7 +207,7 @@ class Flips(Copyable):
                 _are_alike(hunk.added_words, earlier.hunk.removed_words)
                 and _are_alike(hunk.removed_words, earlier.hunk.added_words)
                 and self._any_changed(hunk.removed, earlier)
-                and self._is_same_place(step, earlier)
+                and self._is_same_place(step, earlier, lines_in_common=2)
             ):
                 return earlier
         return None
@@ -243,16 +247,24 @@ def _judge(step: Step, going: Matches, coming: Matches, outs: dict[int, int], in
     last = in_step if in_step and not (out_step and out_step.edit > in_step.edit) else out_step
     if last is None:  # the same change twice: something that we did not see took it back
         again = next(iter((coming or going).values())).step
+        if len(going) + len(coming) < SHARE * (len(hunk.removed) + len(hunk.added)):
+            return step
         return replace(_after(again, step, again.design, again.reversals, False), found=again.found)
     if in_step is out_step and max(outs.values()) <= 1:  # a first undo, whoever first wrote the lines
         ins.update(dict.fromkeys(ins, max(outs.values())))
+    if len(hunk.removed) == 1 and not hunk.added and len(last.hunk.added) > 2 and max(outs.values()) == 1:
+        outs[hunk.removed[0]] = 0  # dropping one line does not undo the edit that wrote it
     reversals = _reversals(hunk, outs, ins, out_step, in_step)
     moving_on = bool(hunk.added) and not coming and not any(t.left_for_new for t in going.values())
-    source = in_step or (None if moving_on or (hunk.added and last.hunk.removed) else last)
+    design = step.edit
+    if in_step and (reversals > 1 or len(coming) >= SHARE * len(in_step.hunk.removed)):
+        design = in_step.found
+    elif not (moving_on or coming or (hunk.added and last.hunk.removed)):
+        design = last.found if reversals > 1 or len(going) >= SHARE * len(last.hunk.added) else design
     # A lone line that is deleted who knows where could be any of its kind.
     is_doubtful = reversals == 2 and len(hunk.removed) == 1 and not (hunk.added or hunk.above or hunk.below)
     counted = last.instruction == step.instruction and not (moving_on or is_doubtful)
-    return _after(last, step, source.found if source else step.edit, reversals, counted)
+    return _after(last, step, design, reversals, counted)
 
 
 def _reversals(
@@ -262,7 +274,7 @@ def _reversals(
     going = sorted(outs.values(), reverse=True) if out_step else []
     coming = sorted(ins.values(), reverse=True) if in_step else []
     most_out, most_in = max(going, default=0), max(coming, default=0)
-    reversals = min(most_out, most_in)  # a swap, however much else changes around it
+    reversals = min(most_out, most_in) if out_step is in_step else 0  # a swap, whatever else changes
     for counts, lines, earlier, other_lines, other_most in (
         (going, hunk.removed, out_step.hunk.added if out_step else (), hunk.added, most_in),
         (coming, hunk.added, in_step.hunk.removed if in_step else (), hunk.removed, most_out),

@@ -25,6 +25,10 @@ _FILLER = frozenset(
     b" pass ... raiseNotImplementedError raiseNotImplementedError() todo!() unimplemented!()".split()
 ) | {b""}
 """Lines that say nothing about a design or a place."""
+_COMMONPLACE = re.compile(
+    rb"(?i:return.{0,6}|break|continue|assertfalse|(?:sys\.)?exit.{0,3})"
+    rb'|(?:import|from[\w.]+import|use\w+::|#include)[^=(]*|\w*"[\w./-]+"'  # imports follow their users
+)
 _DEBUG_OUTPUT = re.compile(
     rb'(?:p?print|e?println!?|printf|dbg!|var_dump|breakpoint)\(|(?:puts|echo)"|debugger$|importi?pdb|i?pdb\.'
     rb"|console\.|fmt\.F?[Pp]rint|fprintf\(stderr|System\.(?:out|err)\.|std::cerr|sys\.stderr\.|t\.Log"
@@ -34,22 +38,20 @@ _DEBUG_OUTPUT = re.compile(
 
 def fingerprint_change(change: Change, path: str) -> tuple[list[Hunk], int, int]:
     """Its hunks, and the numbers of lines added and removed."""
-    # A bare replacement may stop in the middle of a line, which then goes on alike on both sides.
-    is_partial = (
-        not change.line and change.old and change.new and not change.old[-1] == change.new[-1] == "\n"
-    )
-    rest = "\n" if is_partial else ""
-    old, new = _lines(change.old + rest), _lines(change.new + rest)
+    old, new = _lines(change.old), _lines(change.new)
+    if old and new and not change.line and not change.old[-1] == change.new[-1] == "\n":
+        # A bare replacement may stop in the middle of a line, which goes on alike on both sides.
+        old, new = _lines(change.old + "\n"), _lines(change.new + "\n")
     comment = _HASH_COMMENT if path.endswith(".py") else _ANY_COMMENT  # in Python, // divides
     hunks: list[Hunk] = []
     added = removed = 0
     for old_start, old_end, new_start, new_end, kept in _places(old, new):
         removed += old_end - old_start - kept
         added += new_end - new_start - kept
-        above = old[max(old_start - CONTEXT_LINES, 0) : old_start]
-        below = old[old_end : old_end + CONTEXT_LINES]
+        above = _neighbours(old[max(old_start - CONTEXT_LINES, 0) : old_start], comment)
+        below = _neighbours(old[old_end : old_end + CONTEXT_LINES], comment)
         before, after = b"".join(old[old_start:old_end]), b"".join(new[new_start:new_end])
-        if hunk := _hunk(before, after, _neighbours(above, comment), _neighbours(below, comment), comment):
+        if hunk := _hunk(before, after, above, below, comment):
             hunks.append(hunk)
     return hunks, added, removed
 
@@ -66,8 +68,9 @@ def _places(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, int,
     while start < old_end and start < new_end and old[old_end - 1] == new[new_end - 1]:
         old_end, new_end = old_end - 1, new_end - 1
     old, new = old[start:old_end], new[start:new_end]
-    if set(old).isdisjoint(new):
-        yield start, old_end, start, new_end, 0
+    if len(shared := set(old).intersection(new)) < 2:  # most changes need no real diff
+        kept = min(old.count(*shared), new.count(*shared)) if shared else 0
+        yield start, old_end, start, new_end, kept
         return
 
     from rapidfuzz.distance import Indel
@@ -102,13 +105,12 @@ def _hunk(
     old_code, new_code = comment.sub(b"", before), comment.sub(b"", after)
     old, new = _meaningful(old_code), _meaningful(new_code)
     if old == new:  # comments count only where nothing else changed
-        old, new = _meaningful(before), _meaningful(after)
+        old_code, new_code, old, new = before, after, _meaningful(before), _meaningful(after)
         if old == new:
             return None
     removed, added = tuple(map(crc32, old)), tuple(map(crc32, new))
     if not (old and new):
-        is_debugging = all(map(_DEBUG_OUTPUT.match, old or new))
-        return Hunk(removed, added, above, below, incidental=is_debugging)
+        return Hunk(removed, added, above, below, incidental=_is_incidental(old or new))
 
     old_words = old_code.translate(_ONLY_LETTERS).split()
     new_words = new_code.translate(_ONLY_LETTERS).split()
@@ -121,6 +123,10 @@ def _hunk(
             removed, added = (crc32(b"".join(old)),), (crc32(b"".join(new)),)
     old_set, new_set = set(old_words), set(new_words)
     return Hunk(removed, added, above, below, _sketch(old_set - new_set), _sketch(new_set - old_set))
+
+
+def _is_incidental(lines: list[bytes]) -> bool:
+    return bool(len(lines) == 1 and _COMMONPLACE.fullmatch(lines[0])) or all(map(_DEBUG_OUTPUT.match, lines))
 
 
 def _is_rewrapped(old: bytes, new: bytes) -> bool:
