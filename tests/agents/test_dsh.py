@@ -241,7 +241,7 @@ def test_main_sessions_are_listed_and_found(project, home):
 def test_a_process_is_tied_to_the_one_main_session_that_it_locks(project):
     locks = [project / name / "session.lock" for name in (PARENT, CHILD, "other")]
     log(project / "other", [])
-    with process_with("--profile", "headless", holding=locks[:2]) as process:
+    with process_with("100", "/bin/dsh", "headless", holding=locks[:2]) as process:
         assert (DSH.session_of(process).id, DSH.serves_others(process)) == (PARENT, False)
     with process_with("--profile", "headless", holding=locks) as process:
         assert (DSH.session_of(process), DSH.serves_others(process)) == (None, True)

@@ -114,6 +114,15 @@ def test_a_tool_shows_while_it_runs_and_each_event_comes_once(store, news):
     assert news() == []
 
 
+@pytest.mark.parametrize(
+    ("stored", "typed"), [('"Say \\"hi\\""\npiped', 'Say "hi"\npiped'), ('"a" or "b"', '"a" or "b"')]
+)
+def test_a_prompt_loses_only_the_quotes_that_opencode_added(store, news, stored, typed):
+    store.part("p", {"type": "text", "text": stored}, role="user")
+    store.part("q", {"type": "text", "text": "injected", "synthetic": True}, role="user")
+    assert [prompt.text for prompt in news(Prompt)] == [typed]
+
+
 def test_a_reply_shows_once_it_is_whole(store, news):
     store.part("r", {"type": "text", "text": "Do", "time": {"start": LATER}})
     assert news() == []

@@ -11,7 +11,7 @@ from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.dsh.folders import LOG_NAME, folder_name, header_in, newest_log
 from flipwatch.agents.dsh.session_log import SessionLog
 from flipwatch.agents.dsh.streams import Stream
-from flipwatch.agents.prompt_words import join_operands, operand_places
+from flipwatch.agents.operands import join_operands, operand_places, running_command
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -24,6 +24,7 @@ _RUNTIME = "deepseek-harness-sdk-runtime"  # the Python package's `dsh` becomes 
 class DeepSeekHarness(Agent):
     name = "dsh"
     programs = ("dsh", *(f"{_RUNTIME}-{os}-{cpu}" for os in ("linux", "macos") for cpu in ("x64", "arm64")))
+    names_its_session = True
     syntax = Syntax(
         one_value="--profile --from-default-profile --patch --session-id --resume",
         subcommands=" ".join(("headless", "tui", "plugin", *_HOSTS)),
@@ -63,10 +64,8 @@ class DeepSeekHarness(Agent):
 
     def serves_others(self, process: Process) -> bool:
         """A profile can be copied under any name, so only those known to run one session are spared."""
-        words = process.cmdline()
-        start = 2 if words and Path(words[0]).name.startswith(("node", "bun", "python")) else 1
-        command = CommandLine.parse(words[:start], words[start:], self.syntax)
-        return _profile(command) not in ("headless", "tui") or len(self._held_by(process)) > 1
+        profile = _profile(running_command(self, process.cmdline()))
+        return profile not in ("headless", "tui") or len(self._held_by(process)) > 1
 
     def _held_by(self, process: Process) -> list[Session]:
         files = {Path(file.path) for file in process.open_files()}

@@ -13,7 +13,7 @@ from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.opencode.database import is_database, main_sessions, session_named, snapshot
 from flipwatch.agents.opencode.session_log import SessionLog
 from flipwatch.agents.opencode.thread import Stream
-from flipwatch.agents.prompt_words import join_operands, operand_places
+from flipwatch.agents.operands import join_operands, operand_places, running_command
 from flipwatch.errors import UserError
 
 if TYPE_CHECKING:
@@ -87,18 +87,13 @@ class OpenCode(Agent):
 
     def session_of(self, process: Process) -> Session | None:
         """Only `run --session` is certain: the full-screen program can move to another session."""
-        command = self._command_of(process)
+        command = running_command(self, process.cmdline())
         stays = _subcommand(command) == "run" and not command.has("--attach", "--interactive", "-i")
         resumed = _resumed(command)
         return self.find(resumed, process.environ()) if stays and resumed else None
 
     def serves_others(self, process: Process) -> bool:
-        return _subcommand(self._command_of(process)) in _SERVERS
-
-    def _command_of(self, process: Process) -> CommandLine:
-        words = process.cmdline()
-        start = next((index + 1 for index, word in enumerate(words) if Path(word).stem in self.programs), 1)
-        return CommandLine.parse(words[:start], words[start:], self.syntax)
+        return _subcommand(running_command(self, process.cmdline())) in _SERVERS
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         """A new session's id cannot be chosen."""

@@ -20,7 +20,8 @@ from flipwatch.events import (
 from flipwatch.sources import transcript
 from flipwatch.sources.decoder import Decoder
 
-_QUOTED = re.compile(r'"((?:\\"|[^"])*+)"')
+_QUOTED = re.compile(r'\A"((?:\\"|[^"])*+)"$', re.MULTILINE)
+"""`opencode run` quotes an operand that has spaces. Its stdin may follow on the next line."""
 
 
 class Thread:
@@ -57,8 +58,7 @@ class Thread:
     def _text(self, at: float, part: Part, message: Message) -> Iterator[Event]:
         if message.role == "user" and not self._subagent:
             yield from self._enter(at, "running")
-            quoted = _QUOTED.fullmatch(part.text)  # `opencode run` quotes an operand that has spaces
-            yield transcript.prompt(at, quoted[1].replace('\\"', '"') if quoted else part.text)
+            yield transcript.prompt(at, _QUOTED.sub(lambda text: text[1].replace('\\"', '"'), part.text))
         elif message.role == "assistant" and not message.is_summary:
             yield transcript.output(
                 at, "reply" if part.type == "text" else "thinking", part.text, self._subagent

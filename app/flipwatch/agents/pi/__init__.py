@@ -14,8 +14,8 @@ import msgspec
 
 from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
 from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.operands import join_operands, operand_places
 from flipwatch.agents.pi.entries import Entries
-from flipwatch.agents.prompt_words import join_operands, operand_places
 from flipwatch.errors import UserError
 
 if TYPE_CHECKING:

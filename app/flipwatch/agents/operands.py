@@ -1,9 +1,18 @@
-"""Some agents take their prompt as any number of operands."""
+"""For agents whose operands are a mode and then any number of words of a prompt."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
+from flipwatch.agents.agent import Agent
 from flipwatch.agents.command_line import CommandLine, Part
+
+
+def running_command(agent: Agent, argv: Sequence[str]) -> CommandLine:
+    """A process's arguments, without those of an interpreter or launcher before the agent's name."""
+    names = (PurePath(word).stem.partition("@")[0] for word in argv)
+    start = next((index + 1 for index, name in enumerate(names) if name in agent.programs), 1)
+    return CommandLine.parse(argv[:start], argv[start:], agent.syntax)
 
 
 def operand_places(command: CommandLine) -> list[int]:
