@@ -41,7 +41,7 @@ def keep_end(text: str, width: int) -> str:
     """Shorten a path from the left, where it says least."""
     if cell_len(text) <= width:
         return text
-    text = text[len(text) - width :]
+    text = text[-width:]
     while text and cell_len(text) >= width:
         text = text[1:]
     return "…" + text

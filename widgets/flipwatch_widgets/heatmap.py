@@ -60,14 +60,17 @@ class Heatmap(RowList[HeatRow]):
         self.on_row_list_moved()
 
     def _replace_rows(self, rows: tuple[HeatRow, ...]) -> None:
+        cursor = 0
         if self.cursor:  # at the top it stays on the worst file; elsewhere it stays with the user's choice
             path = self.rows[self.cursor].path
-            self.cursor = next((i for i, row in enumerate(rows) if row.path == path), 0)
+            cursor = next((i for i, row in enumerate(rows) if row.path == path), 0)
         self._path_width = max((cell_len(row.path) for row in rows), default=0)
         self._counts_width = max((len(f"{row.added:,}{row.removed:,}") + 3 for row in rows), default=0)
         notable = (row for row in rows if row.state != "calm" or row.remark)
         self._verdict_width = max((_verdict(row, wide=True).cell_length for row in notable), default=0)
         self.set_rows(rows)
+        if cursor != self.cursor:
+            self.move_to(cursor)
 
     def on_row_list_moved(self) -> None:
         row, parts = self.current, []

@@ -45,7 +45,10 @@ class Meter(Panel, Drawing[MeterView]):
     def draw(self, view: MeterView, width: int, height: int) -> Content:
         lines = _gauges(view.gauges, width) + flow(map(Content, view.facts), width)
         if height - len(lines) > len(view.classes):
-            lines += [Content(), *_class_bars(view.classes, width)]
+            lines += [
+                toned("share of the spend".rjust(width) if view.classes else "", "quiet"),
+                *_class_bars(view.classes, width),
+            ]
         else:
             amounts = (toned(f"{each.name} ", "quiet") + each.amount for each in view.classes)
             lines += flow(amounts, width, Content("  "))
@@ -68,12 +71,12 @@ def _gauges(gauges: tuple[Gauge, ...], width: int) -> list[Content]:
 
 def _class_bars(classes: tuple[TokenClass, ...], width: int) -> list[Content]:
     amount_width = max((len(each.amount) for each in classes), default=0) + 2
-    room = max(0, width - amount_width - 22)
+    room = max(0, width - amount_width - 13)
     return [
         toned(f"{each.name:<8}", "quiet")
         + fit(Content(each.amount), amount_width)
         + fit(toned("━" * round(each.share * room), tone), room)
-        + toned(f"{each.share:>5.0%} of spend", "quiet")
+        + toned(f"{each.share:>5.0%}", "quiet")
         for each, tone in zip(classes, _CLASS_TONES, strict=False)
     ]
 

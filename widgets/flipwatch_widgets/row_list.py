@@ -62,7 +62,7 @@ class RowList(Panel, ScrollView, Generic[Row], can_focus=True, inherit_bindings=
 
     def move_to(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))
-        self.on_resize()
+        self.call_after_refresh(self._reveal_cursor)
         self.refresh()
         self.post_message(self.Moved(self.cursor))
 
@@ -83,6 +83,9 @@ class RowList(Panel, ScrollView, Generic[Row], can_focus=True, inherit_bindings=
         return to_strip(self, line.stylize_before("on $surface") if self.has_focus else line, width)
 
     def on_resize(self) -> None:
+        self._reveal_cursor()
+
+    def _reveal_cursor(self) -> None:
         self.scroll_to_region(
             Region(0, self.cursor, 1, 1 + self._top), animate=False, immediate=True, x_axis=False
         )

@@ -153,5 +153,5 @@ def _milestone(event: events.Event) -> str:
         case events.VersionKept():
             return f"kept version {event.version} of {event.path}"
         case events.RunEnded():
-            return f"ended ({event.outcome}): {event.reason}".removesuffix(": ")
+            return f"■ {event.reason or event.outcome}"
     return "▼ the history was compacted"

@@ -23,12 +23,12 @@ class _Field(NamedTuple):
 
 def _spell_duration(seconds: float) -> str:
     unit, size = next((u, s) for u, s in (("h", 3600), ("m", 60), ("s", 1)) if s == 1 or seconds % s == 0)
-    return f"{seconds / size:g}{unit}"
+    return f"{seconds / size:.12g}{unit}"
 
 
 _FIELDS = {
     "budget_tokens": _Field("Tokens", units.parse_size, "{:,}".format),
-    "budget_usd": _Field("Dollars", units.parse_dollars, "{:g}".format),
+    "budget_usd": _Field("Dollars", units.parse_dollars, "{:.12g}".format),
     "max_time": _Field("Time", units.parse_duration, _spell_duration),
     "max_edits_per_file": _Field("Edits per file", units.parse_size, str),
 }

@@ -73,7 +73,7 @@ class PickerScreen(Screen[None]):
     def on_mount(self) -> None:
         if self._entries:
             self.sessions.set_rows(self._rows)
-            self.call_after_refresh(self._fill_in, self.sessions)
+            self._fill_in(self.sessions)
 
     @work(thread=True)
     def _fill_in(self, sessions: SessionList) -> None:

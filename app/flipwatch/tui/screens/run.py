@@ -59,7 +59,7 @@ class RunScreen(Screen[None]):
         self._player = self.set_interval(_PLAY_SECONDS, self._play_on, pause=True)
         self.set_interval(1, self.dashboard.show_time)
         self._show()
-        self.call_after_refresh(self._follow)
+        self._follow()
 
     def on_unmount(self) -> None:
         self.tape.stop()

@@ -12,7 +12,7 @@ _RECENT_CALLS = 100
 _ACCURACY = {
     "exact": "exact",
     "lower-bound": "a lower bound",
-    "estimated": "an estimate, without hidden tokens",
+    "estimated": "an estimate",
 }
 
 
@@ -27,6 +27,8 @@ def meter_of(state: RunState, now: float, *, moving: bool) -> MeterView:
         facts.append(f"{format_size(rate * 60)}/min")
         if (left := (state.limits.budget_tokens or 0) - state.budget_used) > 0:
             facts.append(f"empty in {format_duration(left / rate)}")
+    if spend.accuracy == "estimated":
+        facts.append("hidden tokens are left out")
     if spend.call_count is not None:
         facts.append(counted(spend.call_count, "call"))
     if state.damaged_lines:

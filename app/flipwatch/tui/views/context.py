@@ -20,7 +20,7 @@ def chart_of(state: RunState, *, moving: bool) -> ChartView:
     points = state.context.points
     if not points:
         unknown = state.spend.measured
-        return ChartView(empty="The agent does not report its size." if unknown else "No model call yet.")
+        return ChartView(empty="Its size is not reported." if unknown else "No model call yet.")
     ahead, last, peak = outlook(state), points[-1].size, state.context.peak or 0
     resets = [*_resets(state, state.compactions, "▼"), *_resets(state, state.rotations, "↻")]
     chosen = {*range(0, len(points), ceil(len(points) / _SAMPLES)), len(points) - 1}

@@ -44,7 +44,8 @@ def alert_notice(alert: Alert, tape: Tape) -> Notice:
 
 def end_notice(state: RunState) -> Notice:
     notes = tuple(plain(note) for note in state.end.notes) if state.end else ()
-    return Notice("■ Ended", ending(state), OUTCOMES[state.outcome][1], notes, "x dismisses")
+    reason = one_line(state.end.reason, 500) if state.end else ""
+    return Notice("■ Ended", reason or ending(state), OUTCOMES[state.outcome][1], notes, "x dismisses")
 
 
 def _holds(alert: Alert, state: RunState, tape: Tape) -> bool:
