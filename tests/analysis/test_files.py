@@ -105,6 +105,13 @@ def test_a_flip_seen_twice_in_a_row_keeps_its_letter_and_is_no_reversal(run):
     assert run.file.marks[3].undoes is None
 
 
+def test_taking_back_a_rename_at_many_sites_only_wobbles(run):
+    for old, new in ("load", "fetch"), ("fetch", "load"):
+        for site in range(8):
+            run.edit(f"{old}({site})", f"{new}({site})")
+    assert (run.file.worst, run.file.flipping_since) == ("wobbling", run.file.marks[8])
+
+
 def test_the_alert_returns_after_every_three_reversals(run):
     assert run.flip(11) == [4, 7, 10]
 

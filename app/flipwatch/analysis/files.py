@@ -18,6 +18,8 @@ FileState = Literal["calm", "wobbling", "oscillating"]
 
 WOBBLING_AT, OSCILLATING_AT = 2, 3
 """Reversals of the same lines."""
+BACKTRACKING_AT = 5
+"""Replacements undone in a row, as in taking back a rename, that make a file wobble."""
 ALERT_EVERY = 3
 """Reversals between one alert and the next, while the flipping goes on."""
 SETTLED_AFTER, SETTLED_AFTER_ELSEWHERE = 5, 20
@@ -71,7 +73,7 @@ class FileHistory(Copyable):
         self._letters: dict[int, str] = {}
         self._stash: tuple[frozenset[int], int] = frozenset(), 0
         """The lines of what looks like a stash, and how often they have moved."""
-        self._quiet_edits = self._until_alert = 0
+        self._quiet_edits = self._undone_in_a_row = self._until_alert = 0
 
     def record(self, edit: Edit, moment: Moment) -> Step | None:
         """Returns the edit's step if it is a flip."""
@@ -83,11 +85,17 @@ class FileHistory(Copyable):
         step = None if self.generated else self._follow(edit, moment.instruction)
         undoes = _undone_by(step) if step else None
         self.marks.append(EditMark(edit.at, moment, edit.added, edit.removed, by_agent, undoes))
+        backtracks = undoes and step and step.counted and step.hunk.removed and step.hunk.added
+        self._undone_in_a_row = self._undone_in_a_row + 1 if backtracks else 0
         if step and step.counted and step.reversals >= WOBBLING_AT:
             self._quiet_edits = 0
             self._letter(step)
             first_reversal, _ = _circling(step)[1]
             self.flipping_since = self.flipping_since or self.marks[first_reversal - 1]
+            return step
+        if self._undone_in_a_row >= BACKTRACKING_AT:
+            self._quiet_edits = 0
+            self.flipping_since = self.flipping_since or self.marks[-self._undone_in_a_row]
             return step
         if step and step.design in self._letters and self.marks[step.lineage[-1][0] - 1].design:
             self._letter(step)
