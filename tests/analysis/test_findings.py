@@ -1,3 +1,5 @@
+import pytest
+
 from flipwatch import events
 from flipwatch.analysis.findings import findings
 from flipwatch.limits import Limits
@@ -65,3 +67,15 @@ def test_a_long_run_still_has_few_findings():
     found = findings(run.fold())
     assert len(found) == 10
     assert found[-1].text == "The agent compacted its history (40 of 40)."
+
+
+@pytest.mark.parametrize(
+    ("outcome", "reason", "text"),
+    [
+        ("finished", "The agent finished.", "The agent finished."),
+        ("killed", "", "The run was killed."),
+        ("limit", "The time limit is used up.", "A limit stopped the run. The time limit is used up."),
+    ],
+)
+def test_the_end_is_told_once(outcome, reason, text):
+    assert findings(ScriptedRun().add(events.RunEnded, outcome, reason).fold())[-1].text == text

@@ -99,3 +99,16 @@ def test_the_fit_ignores_cold_starts_and_needs_two_different_calls():
     fit = Simulation(ScriptedRun().calls(9).fold()).fit()
     assert (fit.slope, fit.intercept, fit.r2) == pytest.approx((0.1, 2_300, 1))
     assert Simulation(ScriptedRun().calls(2).fold()).fit() is None
+
+
+def test_a_successor_spends_a_call_to_read_a_file_before_it_edits_it():
+    def editing(run, calls):
+        for _ in range(calls):
+            run.call().edit("a.py")
+        return run
+
+    unrotated = editing(ScriptedRun().call().tool("Read", "read", "a.py"), 14).fold()
+    rotated = editing(ScriptedRun().call().tool("Read", "read", "a.py"), 10).rotate()
+    rotated = editing(rotated.tool("Read", "read", "a.py"), 4).fold()
+    assert Simulation(unrotated).run(40_000).equivalent == pytest.approx(rotated.spent)
+    assert Simulation(rotated).run(None).equivalent == pytest.approx(unrotated.spent)

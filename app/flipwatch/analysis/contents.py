@@ -23,6 +23,14 @@ class Arrival(Struct, frozen=True, gc=False):
     tokens: float
 
 
+class FileRead(Struct, frozen=True, gc=False):
+    path: str
+    call: int
+    """The index in `Spend.calls` of the main call that asked for it."""
+    again: bool
+    """It was last read before a rotation."""
+
+
 class Jump(Struct, frozen=True, gc=False):
     before: ContextPoint
     after: ContextPoint
@@ -53,31 +61,32 @@ class Contents(Copyable):
         """How many of those characters the model wrote."""
         self.jumps: list[Jump] = []
         """The largest steps of the whole run, the largest first."""
-        self.read_again: list[tuple[int, str]] = []
-        """The files that a session read although an earlier one had, with the number of rotations by then."""
+        self.reads: list[FileRead] = []
         self._unsent: list[tuple[Origin, int, int]] = []
         self._largest: Arrival | None = None
         self._early: Arrival | None = None
         self._latest = ContextPoint(0, 0)
+        self._rotations = 0
         self._last_read: dict[str, int] = {}
 
     def add(self, name: str, path: str = "", *, written: int = 0, received: int = 0) -> None:
         if self.opening:
             self._unsent.append(((name, path), written, received))
 
-    def add_result(self, call: ToolCall, path: str, characters: int, rotations: int) -> None:
+    def add_result(self, call: ToolCall, path: str, characters: int) -> None:
         self.add(call.name, path, written=call.size, received=characters)
         tokens = (call.size + characters) / CHARACTERS_PER_TOKEN
         if self._largest is None or tokens > self._largest.tokens:
             self._largest = Arrival(call, path, tokens)
         if path and call.kind == "read":
-            if self._last_read.get(path, rotations) < rotations:
-                self.read_again.append((rotations, path))
-            self._last_read[path] = rotations
+            again = self._last_read.get(path, self._rotations) < self._rotations
+            self.reads.append(FileRead(path, self._latest.call, again))
+            self._last_read[path] = self._rotations
 
     def send(self, point: ContextPoint) -> None:
         """A main call has carried all that was added before it."""
         step, largest = point.size - self._latest.size, self._largest
+        self._rotations += point.reset == "rotation"
         if point.reset or not self.opening:
             self.opening, self.characters, self.written = point, {}, 0
         else:

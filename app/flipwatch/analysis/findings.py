@@ -23,7 +23,7 @@ _ALERT_KINDS: dict[str, FindingKind] = {
     "no-edits": "stuck",
     "trouble": "trouble",
 }
-ENDINGS: dict[Outcome, str] = {
+_ENDINGS: dict[Outcome, str] = {
     "finished": "The agent finished",
     "failed": "The agent failed",
     "limit": "A limit stopped the run",
@@ -123,11 +123,13 @@ def _end(state: RunState) -> Iterator[Finding]:
 
 def ending(state: RunState) -> str:
     """How the run ended, in a sentence."""
-    text, end = ENDINGS[state.outcome], state.end
-    if end and end.outcome == "failed" and end.exit_status and not end.reason:
+    text, end = _ENDINGS[state.outcome], state.end
+    if end and end.reason and end.outcome not in ("limit", "oscillation"):  # the reason says it all
+        return one_line(end.reason, 400)
+    if end and end.outcome == "failed" and end.exit_status:
         text += f" with status {end.exit_status}"
     return _sentence(text, end.reason if end else "")
 
 
 def _sentence(text: str, reason: str) -> str:
-    return f"{text}: {one_line(reason, 400).rstrip('.')}." if reason else f"{text}."
+    return f"{text}. {one_line(reason, 400)}".rstrip()

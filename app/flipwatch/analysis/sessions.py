@@ -76,14 +76,17 @@ def _forgetting(state: RunState) -> list[Forgetting]:
     editing_call: dict[int, int] = {}
     for moment in sorted((mark.moment for mark in marks), key=lambda moment: moment.position):
         editing_call.setdefault(bisect_right(starts, moment.position), moment.call)
+    read_again: dict[int, list[str]] = {}
+    for read in state.contents.reads:
+        if read.again:
+            read_again.setdefault(bisect_right(starts, calls[read.call].position), []).append(read.path)
     prices = []
     for number, start in enumerate(starts, 1):
-        read_again = [path for rotations, path in state.contents.read_again if rotations == number]
         if number in editing_call:
             first = bisect_right(calls, start, key=lambda charge: charge.position)
             before = calls[first : max(editing_call[number], first)]
             tokens = sum(charge.call.usage.equivalent(state.limits.cache_weight) for charge in before)
-            prices.append(Forgetting(len(before), tokens, read_again))
+            prices.append(Forgetting(len(before), tokens, read_again.get(number, [])))
         else:
-            prices.append(Forgetting(None, None, read_again))
+            prices.append(Forgetting(None, None, read_again.get(number, [])))
     return prices

@@ -9,33 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flipwatch.analysis import cost_model
-from flipwatch.analysis.context import Pace, Reset, cache_misses
+from flipwatch.analysis.context import Pace
 from flipwatch.analysis.cost_model import OPENING_CALLS, REREADING_ALLOWANCE
 from flipwatch.analysis.state import RunState
+from flipwatch.analysis.steps import Step, working_steps
 
 RotateAt = int | Literal["auto"] | None
 
-_UNMARKED_COMPACTION = 0.7
-"""A context that falls below this share of the one before was compacted, whether or not the log says so."""
 _FINEST_RATIO, _MOST_THRESHOLDS = 1.03, 80
-
-
-class Step(Struct, frozen=True, gc=False):
-    """A working call, taken apart so that it can be priced at another context."""
-
-    call: int
-    """Its index in `Spend.calls`."""
-    size: int
-    cost: float
-    reset: Reset | None
-    previous: int
-    grown: float
-    """What the work itself added, had the history been kept."""
-    rate: float
-    """The price of each carried token."""
-    output: int
-    compacting: float = 0
-    """The cost of the compaction calls just before it."""
 
 
 class Fit(Struct, frozen=True):
@@ -75,14 +56,14 @@ class Simulation:
         self._growth = state.context.growth_per_call or 0
         self._opening = cost_model.opening_steps(state.context, 0)
         self.rotation = cost_model.rotation_cost(state)
-        self.steps = self._take_apart(state)
-        calls, points = state.spend.calls, state.context.points
-        summaries = (calls[points[index].call].call.usage for index in state.context.summaries)
+        self.steps = list(working_steps(state))
+        main = (state.spend.calls[point.call].call.usage for point in state.context.points)
         self._unaffected = (
             self.actual
-            - sum(step.cost + step.compacting for step in self.steps)
-            - sum(usage.equivalent(self._weight) for usage in summaries)
+            - sum(usage.equivalent(self._weight) for usage in main)
+            - sum(step.compacting for step in self.steps)
         )
+        self._reading_output = fmean([step.output for step in self.steps if step.reads] or [0])
 
     def fit(self) -> Fit | None:
         """Least squares, without the calls that open a context: they pay for a cold cache."""
@@ -109,27 +90,28 @@ class Simulation:
         result = Result(rotate_at, 0, [], [], [])
         threshold, rotation, window = self._policy(rotate_at, result), self.rotation, self._window or inf
         context = to_reread = 0.0
-        rotate = False
+        rotate, known = False, None  # the files read since a simulated start, while there is one
         for index, step in enumerate(self.steps):
-            if step.reset == "session" or (
-                step.reset == "compaction" and context >= step.previous and not rotate
-            ):
-                context, cost, to_reread = step.size, step.cost + step.compacting, 0
+            compacts = step.reset == "compaction" and context >= step.previous and not rotate
+            if step.reset == "session" or compacts:
+                context, cost, to_reread, known = step.size, step.cost + step.compacting, 0, None
             elif rotate or context + step.grown + to_reread > window:
                 if rotate:
                     result.rotated_before.append(index)
                 summary = self._rate * context + max(step.grown, 0) + rotation.summary
                 cached = rotation.start - rotation.uncached
                 cost = summary + rotation.uncached + self._weight * cached + step.output
-                context, to_reread = rotation.start, rotation.rereading
+                context, to_reread, known = rotation.start, rotation.rereading, set[str]()
             else:
                 grown = max(step.grown + to_reread, min(rotation.start, step.size) - context)
-                context, to_reread = context + grown, 0
-                if context == step.size and not step.reset:
-                    cost = step.cost
-                else:
-                    new = max(grown, 0)
-                    cost = step.rate * (context - new) + new + step.output
+                context, to_reread, new = context + grown, 0, max(grown, 0)
+                unchanged = context == step.size and not step.reset
+                cost = step.cost if unchanged else step.rate * (context - new) + new + step.output
+            if known is not None:
+                if not known.issuperset(step.needs):  # one more call reads them before the edit
+                    cost += self._rate * context + self._growth + self._reading_output
+                    context = min(context + self._growth, window)
+                known.update(step.reads, step.needs)
             result.contexts.append(context)
             result.costs.append(cost)
             rotate = context >= threshold(index, step) > rotation.start and result.rotations < max_rotations
@@ -156,30 +138,3 @@ class Simulation:
             return cost_model.best_threshold(cost, pace, self._weight, self._window) or inf
 
         return auto
-
-    def _take_apart(self, state: RunState) -> list[Step]:
-        points, calls, weight = state.context.points, state.spend.calls, self._weight
-        work_shares: dict[int, float] = {}
-        for first in state.context.restarts:
-            if gained := sum(opening := cost_model.opening_steps(state.context, first)):
-                share = 1 - cost_model.rereading(opening, state.context.pace) / gained
-                work_shares |= dict.fromkeys(range(first + 1, first + 1 + len(opening)), share)
-        steps: list[Step] = []
-        for index, point in enumerate(points):
-            if index in state.context.summaries:
-                continue
-            call, reset = calls[point.call].call, point.reset if steps else "session"
-            previous = steps[-1].size if steps else 0
-            if not reset and point.size < _UNMARKED_COMPACTION * previous:
-                reset = "compaction"
-            grown, rate, compacting = self._growth, self._rate, 0.0
-            if not reset:
-                grown = (point.size - previous) * work_shares.get(index, 1)
-                carried = min(previous, point.size)
-                rate = weight + (1 - weight) * cache_misses(call, carried) / carried
-            elif reset == "compaction":
-                between = (charge.call for charge in calls[steps[-1].call : point.call])
-                compacting = sum(c.usage.equivalent(weight) for c in between if c.kind == "compaction")
-            cost, output = call.usage.equivalent(weight), call.usage.output
-            steps.append(Step(point.call, point.size, cost, reset, previous, grown, rate, output, compacting))
-        return steps

@@ -167,7 +167,7 @@ class RunState(Copyable):
             return
         if not call.subagent:
             path = self.relative(call.target) if names_a_file(call) else ""
-            self.contents.add_result(call, path, result.size, len(self.rotations))
+            self.contents.add_result(call, path, result.size)
         if alert := self.activity.finish(call, result):
             self._raise([alert])
 

@@ -15,7 +15,7 @@ from flipwatch.units import counted, format_clock, format_size
 NARROWEST = 40
 _MARGIN = 10
 _PLOT_HEIGHT = 9
-_MOST_FILES, _MOST_SESSIONS, _MOST_PARTS, _MOST_FINDINGS = 4, 3, 3, 5
+_MOST_FILES, _MOST_SESSIONS, _MOST_PARTS, _MOST_FINDINGS = 4, 4, 3, 5
 _MINOR_FINDINGS = ("jump", "compaction", "rotation")
 
 

@@ -112,7 +112,7 @@ def rotation(state: RunState) -> list[str]:
     ]
     delay = "no successor made an edit"
     if calls:
-        spent = f"{round(fmean(calls), 1):g} calls and {format_size(fmean(tokens))} tokens"
+        spent = f"{fmean(calls):.1f} calls and {format_size(fmean(tokens))} tokens"
         delay = f"on average {spent} before the first edit"
     return [
         f"{counted(len(state.rotations), 'rotation')} {effect} not rotating, {window}.",
