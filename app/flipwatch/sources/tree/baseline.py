@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flipwatch.sources.tree import disk
 from flipwatch.sources.tree.repository import NO_BLOB, Repository, is_blob
-from flipwatch.sources.tree.scope import Scope
+from flipwatch.sources.tree.scope import Scope, names_folder
 from flipwatch.sources.tree.versions import MISSING, UNKNOWN, Versions
 
 _READ_AT_ONCE_SECONDS = 0.25
@@ -38,7 +38,7 @@ class Baseline:
         self._blobs = scope.tracked.copy()
         for folder, modified in listings.items():
             self._blobs |= {folder + path: NO_BLOB for path in modified()}
-        unread = (path for path in self.paths if not self._blobs.get(path) and path[-1:] not in "/")
+        unread = (path for path in self.paths if not self._blobs.get(path) and not names_folder(path))
         self.unread = sorted(
             unread, key=lambda path: (path not in self._blobs, path.count("/")), reverse=True
         )

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from flipwatch.events import Edit
 from flipwatch.sources.edits import changes_between, edit_of
-from flipwatch.sources.tree.history import Step
+from flipwatch.sources.tree.fit import Step
 from flipwatch.sources.tree.versions import MISSING, Versions
 from flipwatch.text import encodable
 

@@ -1,16 +1,14 @@
 """One file's snapshots, and where among them a logged edit belongs."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import NamedTuple
+from itertools import pairwise
 
 from flipwatch.events import Edit
-from flipwatch.sources.tree import patching
+from flipwatch.sources.tree.fit import Fit, Step
+from flipwatch.sources.tree.tools import Period
 from flipwatch.sources.tree.versions import MISSING, Versions
 
-_CLOCK_TICK_SECONDS = 0.012
-"""File times come from a coarse clock, and logs round theirs."""
 _REMEMBERED_STEPS = 64
 
 
@@ -18,27 +16,13 @@ _REMEMBERED_STEPS = 64
 class Snapshot:
     version: str
     changed_at: float
+    read_at: float
+    """It can show only edits that were made before this."""
     held_since: float
     restored: bool = False
     """We wrote it, at the user's wish."""
     scratch: bool = False
     """A temporary file, unless the log claims it."""
-
-
-class Step(NamedTuple):
-    before: str
-    after: str
-    at: float
-
-
-class Period(NamedTuple):
-    """When a logged edit can have been made."""
-
-    start: float
-    end: float
-
-    def holds(self, at: float) -> bool:
-        return self.start - _CLOCK_TICK_SECONDS <= at <= self.end + _CLOCK_TICK_SECONDS
 
 
 class History:
@@ -52,16 +36,16 @@ class History:
         """It has not existed yet, as far as released edits say."""
         self.held: list[Snapshot] = []
         self._unclaimed: list[Step] = []
-        """Released since the last logged edit; the log may yet show them."""
+        """Released as shell edits; the log may yet show them."""
 
     def advance(self, claimed: bool) -> Step:
         """Release the oldest snapshot."""
         snapshot = self.held.pop(0)
-        step, self.version = Step(self.version, snapshot.version, snapshot.changed_at), snapshot.version
-        self.is_unborn = self.is_unborn and step.after == MISSING
-        if claimed:
-            self._unclaimed.clear()
-        elif step.before != step.after:
+        step = Step(self.version, snapshot.version, snapshot.changed_at, snapshot.read_at)
+        self.version, self.is_unborn = step.after, self.is_unborn and step.after == MISSING
+        if claimed:  # the log is in order, so none of its later edits can be inside these
+            self._unclaimed = [earlier._replace(read_at=0) for earlier in self._unclaimed]
+        else:
             self._unclaimed = [*self._unclaimed[-_REMEMBERED_STEPS:], step]
         return step
 
@@ -70,82 +54,71 @@ class History:
 
         A step instead if the edit was released as part of that; None if the tree shows no trace of it.
         """
-        text = cache(self._versions.text)
+        fit = Fit(edit, self._versions)
+        steps = self._held_steps()
+        covering = _covering([*self._unclaimed, *steps.values()], period)
+        timely = {index: step for index, step in steps.items() if step in covering}
+        exact = [index for index, step in steps.items() if fit.explains(step)]
+        for index in exact:
+            if index in timely:
+                return self._claim(index, now)
+        for step in covering or self._unclaimed:
+            if step in self._unclaimed and fit.explains(step):
+                self._unclaimed.remove(step)
+                return step
+        if covering and not timely:
+            return covering[0]
+        # A tool can write a file twice, and log only the outcome.
+        for (first, draft), (last, outcome) in pairwise(timely.items()):
+            if fit.explains(outcome._replace(before=draft.before)):
+                del self.held[first:last]
+                return self._claim(first, now)
+        # Some logs date an edit by when they were written.
+        for index in exact:
+            if steps[index].read_at < period.start and not (timely and period.shell_ran_at(steps[index].at)):
+                return self._claim(index, now)
+        if not steps:
+            self.held.append(
+                Snapshot(self.held[-1].version if self.held else self.version, edit.at, now, now)
+            )
+        return self._place_inside(timely or self._held_steps(), fit, period, now)
+
+    def _held_steps(self) -> dict[int, Step]:
         befores = [self.version, *(snapshot.version for snapshot in self.held)]
-        steps = {
-            index: Step(befores[index], snapshot.version, snapshot.changed_at)
+        return {
+            index: Step(befores[index], snapshot.version, snapshot.changed_at, snapshot.read_at)
             for index, snapshot in enumerate(self.held)
             if not snapshot.restored
         }
-        exact = [index for index, step in steps.items() if _explains(edit, step, text)]
-        timely = [index for index, step in steps.items() if period.holds(step.at)]
-        released = [step for step in self._unclaimed if period.holds(step.at)]
-        if index_list := [index for index in exact if index in timely]:
-            return index_list[0]
-        if explained := [step for step in released if _explains(edit, step, text)]:
-            del self._unclaimed[: self._unclaimed.index(explained[0]) + 1]
-            return explained[0]
-        if (index := self._skip_drafts(edit, steps, timely, text)) is not None:
-            return index
-        later = [index for index, step in steps.items() if step.at > period.end and index not in timely][:1]
-        if index_list := [index for index in exact if not later or index <= later[0]]:
-            return index_list[0]
-        if released and not timely:
-            return released[0]
-        if (index := self._split(edit, {i: steps[i] for i in timely + later}, now, text)) is not None:
-            return index
-        if index_list := [i for i in timely or steps if steps[i].before != steps[i].after]:
-            return index_list[0]
-        return self._split_unseen(edit, now, text)
 
-    def _skip_drafts(
-        self, edit: Edit, steps: dict[int, Step], timely: list[int], text: Callable[[str], str | None]
-    ) -> int | None:
-        """A tool can write a file twice, and log only the outcome."""
-        for first in timely[:_REMEMBERED_STEPS]:
-            for last in (first + 1, first + 2):
-                if last in timely and _explains(edit, steps[last]._replace(before=steps[first].before), text):
-                    del self.held[first:last]
-                    return first
-        return None
-
-    def _split(
-        self, edit: Edit, steps: dict[int, Step], now: float, text: Callable[[str], str | None]
-    ) -> int | None:
-        """Find a step that holds the edit and more, and cut it in two."""
-        cuts = []
-        for index, step in steps.items():
-            before, after = text(step.before), text(step.after)
-            if before is None or after is None:
-                continue
-            made, undone = patching.apply(edit, before, after), patching.unapply(edit, after, before)
-            if made is not None and made != before:
-                cuts.append((undone is None, index, False, self._versions.add(made.encode())))
-            elif undone is not None and undone != after:
-                missing = edit.kind == "create"
-                cuts.append((True, index, True, MISSING if missing else self._versions.add(undone.encode())))
+    def _place_inside(self, steps: dict[int, Step], fit: Fit, period: Period, now: float) -> int | None:
+        """No step is the edit alone, so find one that holds it and more."""
+        cuts = [(cut, index) for index, step in steps.items() if (cut := fit.cut(step, period.follows_shell))]
         if not cuts:
-            return None
-        _, index, edit_is_last, version = min(cuts)
+            changed = (index for index, step in steps.items() if step.before != step.after)
+            return next(changed, None)
+        cut, index = min(cuts, key=lambda found: found[0].doubt)
         rest = self.held[index]
-        self.held.insert(index, replace(rest, version=version, changed_at=min(rest.changed_at, edit.at)))
+        versions = [MISSING if text is None else self._versions.add(text.encode()) for text in cut.texts]
+        made_at = min(rest.changed_at, period.start)
+        self.held[index:index] = [replace(rest, version=version, changed_at=made_at) for version in versions]
+        if cut.ends_with_the_step:
+            return self._claim(index + len(versions), now)
         rest.held_since = now  # the log may be about to explain that too
-        return index + edit_is_last
+        return index + len(versions) - 1
 
-    def _split_unseen(self, edit: Edit, now: float, text: Callable[[str], str | None]) -> int | None:
-        """The file went away from its latest version and came back before the watcher looked."""
-        latest = self.held[-1].version if self.held else self.version
-        self.held.append(Snapshot(latest, edit.at, now))
-        return self._split(edit, {len(self.held) - 1: Step(latest, latest, edit.at)}, now, text)
+    def _claim(self, index: int, now: float) -> int:
+        """A copy stays behind, since the same snapshot may hide more edits that cancel out."""
+        self.held.insert(index + 1, replace(self.held[index], held_since=now))
+        return index
 
 
-def _explains(edit: Edit, step: Step, text: Callable[[str], str | None]) -> bool:
-    if step.before == step.after:
-        return False
-    if edit.kind == "delete" or step.after == MISSING:
-        return edit.kind == "delete" and step.after == MISSING
-    before, after = text(step.before), text(step.after)
-    if before is None or after is None:
-        return False
-    made = patching.apply(edit, before, after)
-    return made is not None and patching.alike(made, after)
+def _covering(steps: Iterable[Step], period: Period) -> list[Step]:
+    """The steps that can hold an edit made in that period."""
+    covering = []
+    for step in steps:
+        if step.read_at >= period.start:
+            covering.append(step)
+            if step.read_at >= period.end:
+                break
+    return covering

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from flipwatch.events import Edit
 from flipwatch.sources.tree.describe import describe
-from flipwatch.sources.tree.history import History, Snapshot, Step
+from flipwatch.sources.tree.fit import Step
+from flipwatch.sources.tree.history import History, Snapshot
 from flipwatch.sources.tree.net_diff import Differences
 from flipwatch.sources.tree.tools import Tools
 from flipwatch.sources.tree.versions import MISSING, Versions
@@ -50,7 +51,8 @@ class Merger:
             if history.is_unborn and held and snapshot.changed_at - held[0].changed_at < _SCRATCH_SECONDS:
                 for draft in held:
                     draft.scratch = True
-            self._removed.setdefault(held[-1].version if held else history.version, []).append(path)
+            else:
+                self._removed.setdefault(held[-1].version if held else history.version, []).append(path)
         held.append(snapshot)
 
     def forget(self, path: str) -> None:

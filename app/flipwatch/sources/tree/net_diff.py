@@ -1,5 +1,6 @@
 """How the tree differs from the baseline, whatever has been committed since."""
 
+from io import StringIO
 from typing import Literal, NamedTuple
 
 from flipwatch.sources.tree.versions import MISSING, Versions
@@ -57,6 +58,6 @@ def _count_lines(before: str | None, after: str | None) -> tuple[int, int]:
 
     if before is None or after is None:
         return 0, 0
-    old, new = before.encode().splitlines(keepends=True), after.encode().splitlines(keepends=True)
+    old, new = StringIO(before, "\n").readlines(), StringIO(after, "\n").readlines()
     common = LCSseq.similarity(old, new)
     return len(new) - common, len(old) - common

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -77,7 +78,7 @@ class Repository:
 
     def blobs_changed(self, old: str, new: str) -> dict[str, str]:
         """What going from one commit to another writes; `NO_BLOB` for a file that it removes."""
-        fields = _fields(self._run("diff-tree", "-rz", "--relative", "--no-renames", old, new))
+        fields = _fields(self._run("diff-tree", "-r", "-z", "--relative", "--no-renames", old, new))
         pairs = zip(fields[::2], fields[1::2], strict=False)
         return {path: NO_BLOB if head.endswith("D") else head.split()[3] for head, path in pairs}
 
@@ -91,19 +92,22 @@ class Repository:
         attributes = self._attributes(contents)
         for path, content in list(contents.items()):
             given = attributes.get(path, {})
-            if given.get("filter") == "lfs":
+            if content and given.keys() & _REWRITING_ATTRIBUTES:
                 del contents[path]
-            elif given.keys() & _REWRITING_ATTRIBUTES:
-                contents[path] = self._run(
-                    "cat-file", "--filters", f"--path={self._from_top(path)}", blobs[path]
-                )
-            elif path in with_crlf and b"\r" not in content and (given or self._converts_line_ends()):
+                if given.get("filter") != "lfs" and (filtered := self._filtered(path, blobs[path])):
+                    contents[path] = filtered
+            elif path in with_crlf and b"\r" not in content and (given or self._converts_line_ends):
                 contents[path] = content.replace(b"\n", b"\r\n")
         return contents
 
-    def _from_top(self, path: str) -> str:
-        return os.fsdecode(self._run("rev-parse", "--show-prefix")).removesuffix("\n") + path
+    def _filtered(self, path: str, blob: str) -> bytes:
+        return self._run("cat-file", "--filters", f"--path={self._prefix}{path}", blob)
 
+    @cached_property
+    def _prefix(self) -> str:
+        return os.fsdecode(self._run("rev-parse", "--show-prefix")).removesuffix("\n")
+
+    @cached_property
     def _converts_line_ends(self) -> bool:
         return self._run("config", "--type=bool-or-str", "core.autocrlf").strip() in (b"true", b"input")
 

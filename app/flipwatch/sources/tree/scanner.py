@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import filterfalse, islice
 
 from flipwatch.sources.tree import disk
 from flipwatch.sources.tree.baseline import Baseline, version_of
 from flipwatch.sources.tree.history import Snapshot
-from flipwatch.sources.tree.scope import Scope, folder_of
+from flipwatch.sources.tree.scope import Scope, folder_of, names_folder
 from flipwatch.sources.tree.versions import Versions
 
 _STABLE_SECONDS = 0.009
@@ -17,6 +17,7 @@ _CONFIRM_EMPTY_SECONDS = 0.08
 """A file is empty or absent for a moment while it is being saved."""
 _RESTLESS_SECONDS = 0.3
 """A file that never rests is read this often."""
+_RESTLESS_EMPTY_SECONDS = 5.0
 _CLOCK_TICK_SECONDS = 0.02
 _FILES_PER_LOOK = 250
 _BYTES_PER_LOOK = 8 * 2**20
@@ -50,25 +51,22 @@ class Scanner:
 
     def hear(self, heard: dict[str, bool], not_before: float) -> list[str]:
         """Take the watcher's news. Returns the folders that came or went, which need a scan."""
-        gone, arrived = [], []
+        gone, touched = set(), []
         for path, came_or_went in heard.items():
-            if came_or_went and f"{path}/" in self._paths:
-                self._paths.remove(f"{path}/")  # its watch went with it, even if another has taken its name
-                gone.append(f"{path}/")
-            if path in self._paths:
-                self.suspect(path, not_before)
-            if disk.is_folder(self._scope.root + path):
-                if f"{path}/" not in self._paths:
-                    arrived.append(f"{path}/")
-            elif path not in self._paths and disk.status_of(self._scope.root + path):
-                arrived.append(path)
+            folder = f"{path}/"
+            if came_or_went and folder in self._paths:
+                self._paths.remove(folder)  # its watch went with it, even if another has taken its name
+                gone.add(folder)
+            if path in self._paths or self._status(path):
+                touched.append(path)
+            if folder not in self._paths and self._scope.is_real_folder(folder):
+                touched.append(folder)
         if gone:
-            self._lose_folders(set(gone), not_before)
-        counted = self._scope.counted(path for path in arrived if self._is_in_real_folder(path))
-        for path in counted:
-            if not path.endswith("/"):
-                self.suspect(path, not_before)
-        return [path for path in counted if path.endswith("/")]
+            self._lose_folders(gone, not_before)
+        counted = self._scope.counted(touched)
+        for path in filterfalse(names_folder, counted):
+            self.suspect(path, not_before)
+        return list(filter(names_folder, counted))
 
     def scan(self, top: str, not_before: float) -> Iterator[None]:
         """Compare everything from `top` down with what we know. It pauses after each folder."""
@@ -76,16 +74,16 @@ class Scanner:
         for found in self._scope.walk(top):
             unseen.difference_update(found)
             for path in found:
-                if path[-1:] not in "/":
+                if not names_folder(path):
                     self._check(path, not_before)
                 elif path not in self._paths:
                     self._paths.add(path)
                     self.unwatched.add(path)
             yield
         for path in unseen:
-            if path.endswith("/"):
+            if names_folder(path):
                 self._paths.discard(path)
-            elif not (self._is_in_real_folder(path) and disk.status_of(self._scope.root + path)):
+            elif not self._status(path):
                 self.suspect(path, not_before)
             elif not self._scope.counted([path]):
                 self._paths.discard(path)
@@ -96,7 +94,7 @@ class Scanner:
         snapshots, size = {}, 0
         for path, suspect in list(islice(self.suspects.items(), _FILES_PER_LOOK)):
             file, now = self._scope.root + path, time.time()
-            status = disk.status_of(file) if self._is_in_real_folder(path) else None
+            status = self._status(path)
             stamp = disk.stamp_of(status)
             del self.suspects[path]
             if path not in self._paths and not status:
@@ -109,7 +107,7 @@ class Scanner:
                 self.suspects[path] = suspect
                 continue
             if (stamp, version) != (self._stamps.get(path), self._latest.get(path)):
-                snapshots[path] = Snapshot(version, suspect.stamp_since, now)
+                snapshots[path] = Snapshot(version, suspect.stamp_since, now, now)
             self._stamps[path], self._latest[path] = stamp, version
             (self._paths.add if status else self._paths.discard)(path)
             size += status.st_size if status else 0
@@ -139,19 +137,15 @@ class Scanner:
 
     def _lose_folders(self, gone: set[str], not_before: float) -> None:
         for path in _within(self._paths, gone):
-            if path.endswith("/"):
+            if names_folder(path):
                 self._paths.remove(path)
             else:
                 self.suspect(path, not_before)
 
-    def _is_in_real_folder(self, path: str) -> bool:
-        """False beyond a link that has taken a folder's place."""
-        folder = folder_of(path)
-        while folder not in self._paths and folder:
-            if not disk.is_folder(self._scope.root + folder[:-1]):
-                return False
-            folder = folder_of(folder)
-        return True
+    def _status(self, path: str) -> os.stat_result | None:
+        return (
+            disk.status_of(self._scope.root + path) if self._scope.is_real_folder(folder_of(path)) else None
+        )
 
 
 def _within(paths: Iterable[str], folders: set[str]) -> list[str]:
@@ -169,7 +163,8 @@ def _has_settled(suspect: _Suspect, status: os.stat_result | None, now: float) -
             return False  # it may have gone only just now
     if status and status.st_size:
         return now - suspect.stamp_since >= _STABLE_SECONDS or _is_restless(suspect, now)
-    return now - suspect.stamp_since >= _CONFIRM_EMPTY_SECONDS
+    never_rests = now - suspect.noticed_at >= _RESTLESS_EMPTY_SECONDS
+    return now - suspect.stamp_since >= _CONFIRM_EMPTY_SECONDS or never_rests
 
 
 def _is_restless(suspect: _Suspect, now: float) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from flipwatch.sources.tree import disk
 from flipwatch.sources.tree.repository import Repository
 
 _LITTER = re.compile(
@@ -24,6 +25,10 @@ _LITTER = re.compile(
 
 def folder_of(path: str) -> str:
     return path[: path.rfind("/", 0, len(path) - 1) + 1]
+
+
+def names_folder(path: str) -> bool:
+    return not path or path[-1] == "/"
 
 
 class Scope:
@@ -55,6 +60,12 @@ class Scope:
         except ValueError:  # a log can name what no file can be named
             return None
         return real.removeprefix(self.root) if real.startswith(self.root) else None
+
+    def is_real_folder(self, folder: str) -> bool:
+        """False at or beyond a link that has taken a folder's place."""
+        while folder and disk.is_folder(self.root + folder[:-1]):
+            folder = folder_of(folder)
+        return not folder
 
     def is_own(self, path: str) -> bool:
         return f"{path}/".startswith(self._own)
@@ -109,7 +120,7 @@ class Scope:
                 yield self.counted(tracked) if self._own else tracked
             found = self.counted(untracked)
             yield found
-            level = [path for path in found if path.endswith("/")]
+            level = [path for path in found if names_folder(path)]
 
     def _entries(self, folder: str) -> list[str]:
         try:

@@ -3,17 +3,21 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from math import inf
+from typing import NamedTuple
 
 from flipwatch.events import Edit, Event, ModelCall, Prompt, SessionStarted, ToolCall, ToolKind, ToolResult
-from flipwatch.sources.tree.history import Period
 
-_SLACK_BEFORE_SECONDS = 0.05
+_SLACK_BEFORE_SECONDS = 0.2
 _SLACK_AFTER_SECONDS = 0.25
 _INSTANT_SECONDS = 0.001
+_CLOCK_TICK_SECONDS = 0.005
 _UNTIMED_EDIT_SECONDS = 2.0
+_UNSEEN_SECONDS = 0.3
 _PATIENCE_SECONDS = 1.0
 _LATE_LOG_PATIENCE_SECONDS = 20.0
+_RECENT_RUNS = 20
 _REMEMBERED_RUNS = 500
 
 
@@ -25,6 +29,26 @@ class Run:
     quiet_since: float
     """When the log last spoke before it."""
     end: float = inf
+
+
+class Period(NamedTuple):
+    """When a logged edit can have been made."""
+
+    start: float
+    end: float
+    earlier_runs: list[Run]
+    """The latest first."""
+
+    @property
+    def follows_shell(self) -> bool:
+        """A tool that does not log its edits ran so shortly before that the watcher may have missed one."""
+        return any(
+            run.kind != "edit" and self.start - run.end < _UNSEEN_SECONDS for run in self.earlier_runs[:1]
+        )
+
+    def shell_ran_at(self, at: float) -> bool:
+        shells = (run for run in self.earlier_runs if run.kind != "edit")
+        return any(run.start - _CLOCK_TICK_SECONDS <= at <= run.end for run in shells)
 
 
 class Tools:
@@ -47,7 +71,7 @@ class Tools:
                     self._runs.append(self._open[event.id])
                 case ToolResult() if run := self._open.pop(event.id, None):
                     run.end = event.at
-                    if run.end - run.start < _INSTANT_SECONDS:  # logged only once it had ended
+                    if run.end - run.start < _INSTANT_SECONDS and run.kind != "edit":  # logged at its end
                         run.start = min(run.start, run.quiet_since)
                 case SessionStarted() | Prompt():
                     for run in self._open.values():
@@ -72,8 +96,11 @@ class Tools:
         )
 
     def period_of(self, edit: Edit) -> Period:
-        run = next((run for run in reversed(self._runs) if run.id == edit.tool), None)
-        return Period(min(run.start, edit.at) if run else edit.at - _UNTIMED_EDIT_SECONDS, edit.at)
+        latest_first = (run for run in reversed(self._runs) if run.kind not in ("read", "delegate"))
+        if own := next((run for run in latest_first if run.id == edit.tool), None):
+            start = own.quiet_since if own.end - own.start < _INSTANT_SECONDS else own.start
+            return Period(min(start, edit.at), edit.at, list(islice(latest_first, _RECENT_RUNS)))
+        return Period(edit.at - _UNTIMED_EDIT_SECONDS, edit.at, [])
 
     def patience(self, at: float) -> float:
         """How long to wait for a tool that would explain a change made at that moment.

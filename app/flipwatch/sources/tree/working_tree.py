@@ -14,7 +14,7 @@ from flipwatch.sources.tree import disk
 from flipwatch.sources.tree.baseline import Baseline
 from flipwatch.sources.tree.follower import Follower
 from flipwatch.sources.tree.net_diff import ChangedFile
-from flipwatch.sources.tree.scope import Scope, folder_of
+from flipwatch.sources.tree.scope import Scope, folder_of, names_folder
 from flipwatch.sources.tree.versions import Versions
 from flipwatch.sources.tree.watcher import Watcher
 from flipwatch.text import encodable
@@ -32,7 +32,7 @@ class WorkingTree:
         self._versions = Versions(store)
         self._scope = Scope(root.resolve(), [*own_files, store])
         self._baseline = Baseline(self._scope, self._versions, store.absolute() / "git")
-        self._watcher = Watcher(self._scope.root, (p for p in self._baseline.paths if p[-1:] in "/"))
+        self._watcher = Watcher(self._scope.root, filter(names_folder, self._baseline.paths))
         self._follower = Follower(self._scope, self._baseline, self._versions)
         self._log_read_at = 0.0
         self._lock = threading.Lock()
