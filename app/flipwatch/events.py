@@ -71,6 +71,8 @@ class Totals(Event, frozen=True):
     session: str
     since: float
     by_model: dict[str, Usage]
+    complete: bool = True
+    """False if the sums are known to leave calls out."""
 
 
 class Estimate(Event, frozen=True):

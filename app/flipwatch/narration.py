@@ -35,10 +35,11 @@ def news(item: Alert | Rotation | PhaseChanged, state: RunState) -> str | None:
 def progress(state: RunState) -> str:
     spend, parts = state.spend, [format_stopwatch(state.elapsed or 0)]
     if spend.measured:
-        of_budget = f" of {state.limits.budget_tokens:,}" if state.limits.budget_tokens else ""
+        budget = state.limits.budget_tokens
+        tokens = f"{round(state.budget_used):,} of {budget:,}" if budget else f"{round(state.spent):,}"
         accuracy = "an estimate that leaves out hidden tokens" if spend.is_output_estimate else spend.accuracy
         parts += [
-            f"{round(state.budget_used):,}{of_budget} tokens ({accuracy})",
+            f"{tokens} tokens ({accuracy})",
             format_dollars(spend.dollars),
         ]
     else:

@@ -15,7 +15,8 @@ _DOLLARS = re.compile(r"\$?(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,12}(?:\.\d+)?|\.\d
 def parse_size(text: str) -> int:
     if match := _SIZE.fullmatch(text.strip()):
         size = Decimal(match[1].replace(",", "")) * _SCALES[match[2].lower()]
-        if 0 < size <= _LARGEST_SIZE and size == int(size):
+        is_ambiguous = "." in match[1] and not match[2]  # 150.000 is 150,000 in much of the world
+        if 0 < size <= _LARGEST_SIZE and size == int(size) and not is_ambiguous:
             return int(size)
     raise ValueError(f"{text!r} is not a size; write it like 150000, 150k or 1.5M")
 

@@ -8,7 +8,7 @@ import pytest
 from flipwatch.agents.codex import Codex
 from flipwatch.agents.recognise import open_log
 from flipwatch.errors import UserError
-from flipwatch.events import Edit, ModelCall, Output, PhaseChanged, Prompt, ToolCall, ToolResult, Trouble
+from flipwatch.events import Edit, ModelCall, Output, PhaseChanged, Prompt, ToolCall, ToolResult
 from flipwatch.sources.growing_file import zstd
 from flipwatch.usage import Usage
 from support.agent_trials import (
@@ -229,7 +229,7 @@ def test_stdout_gives_the_threads_sum_and_says_that_subagents_are_missing(tmp_pa
 
     assert (state.spend.call_count, state.spend.usage) == (None, Usage(45, 147_054, 30_764, 3200))
     assert edit_counts(state)["/home/dev/project/src/api.py"] == 4
-    assert len(events_in(resumed, Trouble)) == 1
+    assert state.spend.accuracy == "lower-bound"
 
 
 def test_spoilt_rows_are_counted_and_never_raise():

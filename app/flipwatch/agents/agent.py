@@ -61,8 +61,6 @@ class Agent:
     names_its_session: ClassVar[bool] = False
     """`session_of` always knows, so a new session in a known process needs no guessing."""
     takes_prompt_on_stdin: ClassVar[bool] = True
-    reads_plain_stdout: ClassVar[bool] = False
-    """Its stream decoder wants every line, not only the JSON ones."""
     stream_totals_are_per_launch: ClassVar[bool] = False
     """The sums on its stdout leave out earlier launches, so they can be added to what its log lists."""
 
@@ -117,6 +115,10 @@ class Agent:
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         """Never change a permission or the sandbox. Raise UserError if the run could not be supervised."""
         return Launch(command)
+
+    def variables_for_scripts(self, scratch: Path) -> dict[str, str]:
+        """Defaults for the environment of a script that may start this agent, so that it keeps a log."""
+        return {}
 
     def model_in(self, command: CommandLine) -> str | None:
         """The model that the command asks for, if it names one that can be looked up in a price list."""

@@ -44,7 +44,6 @@ class _Usage(Struct):
 
 
 class _Row(Struct):
-    id: object = None
     model: object = None
     usage: _Usage | None = None
     message: msgspec.Raw = msgspec.Raw()
@@ -66,10 +65,8 @@ class UsageLines(Decoder[_Row]):
             if not self._calls:
                 yield SessionStarted(self.at, self._session, Generic.name)
             self._calls += 1
-            # A stream's chunks repeat one id with growing counts; another prompt size makes it another call.
-            id = f"{row.id}:{usage.context}" if isinstance(row.id, str) else self._calls
             model = row.model if isinstance(row.model, str) else ""
-            yield ModelCall(self.at, f"{self._session}:{id}", self._session, model, usage)
+            yield ModelCall(self.at, f"{self._session}:{self._calls}", self._session, model, usage)
 
 
 class Generic(Agent):

@@ -65,7 +65,8 @@ class Spend(Copyable):
     def accuracy(self) -> Accuracy:
         if self._estimate or any(call.accuracy == "estimated" for call in self._inexact.values()):
             return "estimated"
-        return "lower-bound" if self._inexact else "exact"
+        complete = all(totals.complete for totals in self._totals.values())
+        return "exact" if complete and not self._inexact else "lower-bound"
 
     @property
     def cache_hit_rate(self) -> float | None:

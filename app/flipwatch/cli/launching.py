@@ -10,15 +10,14 @@ from pathlib import Path
 
 from flipwatch.agents.recognise import agent_named
 from flipwatch.cli.supervising import settings_from, supervise
-from flipwatch.cli.terminal import say
 from flipwatch.config import CAPS, Settings, Values, configured, limits_from
 from flipwatch.errors import UserError
 from flipwatch.limits import BACKSTOP_TOKENS, Limits
 from flipwatch.sources.prices import PriceList
 from flipwatch.sources.tokens import count_tokens
-from flipwatch.supervisor.job import PLACEHOLDER, Job, Mode, split_shell_string
+from flipwatch.supervisor.job import Job, Mode
 from flipwatch.supervisor.launched import LaunchedAgent
-from flipwatch.units import format_size
+from flipwatch.supervisor.shell import PLACEHOLDER, split_shell_string
 
 _MAX_TASK_BYTES = 1 << 20
 
@@ -37,9 +36,7 @@ def launch(command: Sequence[str], cwd: Path, flags: Values) -> int:
         limits = limits_from(values, budget_tokens=BACKSTOP_TOKENS, on_budget=action)
     settings = settings_from(values, limits, [*warnings, *_weak_points(job, limits)])
     _check(job, settings)
-    if backstop:
-        say(f"no limit was given, so a backstop of {format_size(BACKSTOP_TOKENS)} equivalent tokens applies")
-    return supervise(partial(LaunchedAgent, job), settings, job.mode)
+    return supervise(partial(LaunchedAgent, job), settings, job.mode, backstop)
 
 
 def _mode(values: Values) -> Mode:

@@ -85,7 +85,7 @@ def report(
 
 @click.command()
 @_SOURCE
-@settings_options({"--rotate-at SIZE": "The threshold to try.  [default: the best one found]"})
+@settings_options({"--rotate-at SIZE|auto": "The threshold to try.  [default: the best one found]"})
 @settings_options({"--cache-weight X": LIMITS["--cache-weight X"]})
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table and a plot.")
 @click.option("--csv", type=_FILE, help="Also write each call's actual and simulated cost there.")
@@ -103,7 +103,7 @@ def simulate(source: str, as_json: bool, csv: Path | None, **flags: Any) -> None
     _protect(source, csv)
     what_if = _what_if(flags)
     state = RunState(what_if).apply_all(_open(source).read(final=True))
-    threshold = what_if.rotate_at if what_if and isinstance(what_if.rotate_at, int) else None
+    threshold = what_if.rotate_at if what_if else None
     if csv:
         _write(simulation.render(state, threshold, "csv"), csv)
     _write(simulation.render(state, threshold, "json" if as_json else "text", _width()), None)

@@ -10,11 +10,12 @@ from flipwatch.cli.terminal import say, show
 from flipwatch.config import Settings, Values
 from flipwatch.errors import UserError
 from flipwatch.feed import Feed
-from flipwatch.limits import Limits
+from flipwatch.limits import BACKSTOP_TOKENS, Limits
 from flipwatch.opening import RunFeed
 from flipwatch.supervisor.announcers import Console
 from flipwatch.supervisor.hosting import StoredSupervision, SubjectFactory
 from flipwatch.supervisor.job import Mode
+from flipwatch.units import format_size
 
 
 def settings_from(values: Values, limits: Limits, warnings: Sequence[str]) -> Settings:
@@ -32,8 +33,10 @@ def settings_from(values: Values, limits: Limits, warnings: Sequence[str]) -> Se
     )
 
 
-def supervise(make_subject: SubjectFactory, settings: Settings, mode: Mode) -> int:
+def supervise(make_subject: SubjectFactory, settings: Settings, mode: Mode, backstop: bool = False) -> int:
     supervision = StoredSupervision(make_subject, settings)
+    if backstop:
+        say(f"no limit was given, so a backstop of {format_size(BACKSTOP_TOKENS)} equivalent tokens applies")
     if mode == "screen":
         supervision.detach()
         return show_live(RunFeed(supervision.run))

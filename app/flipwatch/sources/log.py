@@ -68,6 +68,7 @@ class _FollowedFile:
     def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
         self._new_decoder = new_decoder
         self._news = False
+        self._told_until = 0.0
         self._start(path)
 
     def _start(self, path: Path) -> None:
@@ -80,7 +81,13 @@ class _FollowedFile:
     def read(self, final: bool) -> Iterator[Event]:
         self._news = False
         try:
-            yield from self._read_again(final) if self.source.rewritten() else self._read_on(final)
+            if self.source.rewritten():
+                self._told_until = max(self._told_until, self.decoder.at)
+                self._start(self.source.path)
+                self.source.changed()
+            yield from (
+                filter(self._is_news, self._read_on(final)) if self._told_until else self._read_on(final)
+            )
         except FileNotFoundError:
             pass  # agents delete their logs; what was read stands
         except OSError as error:
@@ -95,11 +102,6 @@ class _FollowedFile:
         if final and (rest := self._lines.take_rest()):
             yield from self.decoder.decode_lines((rest,))
 
-    def _read_again(self, final: bool) -> Iterator[Event]:
-        """Start over, and repeat only the events that count once however often they come."""
-        told_until = self.decoder.at
-        self._start(self.source.path)
-        self.source.changed()
-        for event in self._read_on(final):
-            if event.at > told_until or isinstance(event, ModelCall | Totals | Edit):
-                yield event
+    def _is_news(self, event: Event) -> bool:
+        """After starting over, repeat only the events that count once however often they come."""
+        return event.at > self._told_until or isinstance(event, ModelCall | Totals | Edit)

@@ -3,28 +3,29 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from flipwatch.events import Event, ModelCall, ModelDescribed, Totals
-from flipwatch.usage import Rates
+from flipwatch.usage import Count, Rates
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
+Price = Annotated[float, Meta(ge=0, le=1e6)]
 _PRICE_PERIOD_SECONDS = 1800  # some vendors' prices follow the time of day
 
 
 class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """The user's own figures for a model, in dollars per million tokens."""
 
-    input: float | None = None
-    output: float | None = None
-    cache_read: float | None = None
-    cache_write: float | None = None
-    cache_write_1h: float | None = None
-    window: int = 0
+    input: Price | None = None
+    output: Price | None = None
+    cache_read: Price | None = None
+    cache_write: Price | None = None
+    cache_write_1h: Price | None = None
+    window: Count = 0
 
 
 class PriceList:
@@ -60,6 +61,11 @@ class PriceList:
         info = _published(model) if model else None
         listed_window = 0 if model in self._windows_from_agent or not info else info.context_window
         return ModelDescribed(at, model, _rates(info, own, at), own.window or listed_window or 0)
+
+
+def load_prices() -> None:
+    """This takes a tenth of a second, which a live run must not spend while its agent is calling."""
+    _published("claude-sonnet-4-6")
 
 
 @cache

@@ -1,11 +1,12 @@
 """An agent that we start, and can start again."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from flipwatch.agents import GENERIC
+from flipwatch.agents import AGENTS, GENERIC
 from flipwatch.agents.agent import Agent, Launch
 from flipwatch.events import Control, ControlsSet, Event, ModelCall, RunEnded, RunStarted
 from flipwatch.sources.printed import OutputEstimate
@@ -68,6 +69,11 @@ class LaunchedAgent:
         scratch = self._scratch / f"launch-{self._launches}"
         scratch.mkdir(exist_ok=True)
         launch: Launch = agent.prepare(invocation.command, scratch)
+        for possible in AGENTS if agent is GENERIC else ():
+            defaults = {
+                n: v for n, v in possible.variables_for_scripts(scratch).items() if n not in os.environ
+            }
+            invocation = replace(invocation, variables=defaults | invocation.variables)
         mode = self.job.mode
         wiring = Wiring(
             keeps_terminal=mode == "interactive" and not unattended,

@@ -14,6 +14,7 @@ from flipwatch.commands import Reply
 from flipwatch.errors import UserError
 from flipwatch.events import Control, LimitsSet, RunEnded, Trouble
 from flipwatch.limits import Limits
+from flipwatch.sources.prices import load_prices
 from flipwatch.sources.tree import WorkingTree
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.command_handler import CommandHandler
@@ -73,6 +74,7 @@ class Supervision:
         rotator = Rotator(launched, recorder, brakes, handoffs) if launched else None
         supervisor = Supervisor(subject, recorder, observer, brakes, rotator)
         handler = CommandHandler(supervisor, subject, recorder, observer, handoffs, Restorer(tree, recorder))
+        load_prices()
         try:
             subject.start()
         except UserError as error:

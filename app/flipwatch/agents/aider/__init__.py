@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -72,6 +73,9 @@ class Aider(Agent):
             return Launch(command)
         log = scratch.absolute() / f"aider-{uuid4()}.jsonl"
         return Launch(command.with_option(_LOG_OPTION, str(log)), log.stem, log)
+
+    def variables_for_scripts(self, scratch: Path) -> dict[str, str]:
+        return {"AIDER_ANALYTICS_LOG": str(scratch / f"aider-{os.urandom(8).hex()}.jsonl")}
 
     def model_in(self, command: CommandLine) -> str | None:
         model = command.value_of("--model")

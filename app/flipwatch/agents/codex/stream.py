@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from flipwatch.agents.codex.rows import TokenUsage
-from flipwatch.events import Event, PhaseChanged, SessionStarted, ToolKind, Totals, Trouble
+from flipwatch.events import Event, PhaseChanged, SessionStarted, ToolKind, Totals
 from flipwatch.sources import transcript
 from flipwatch.sources.decoder import Decoder
 from flipwatch.sources.edits import edit_of
@@ -27,7 +27,6 @@ _TEXTS: dict[str, Literal["reply", "thinking", "notice"]] = {
 }
 _EDIT_KINDS = {"add": "create", "delete": "delete"}
 _SHELL_WRAPPER = re.compile(r"""\S*sh -l?c (['"]?)(.*)\1""", re.DOTALL)
-_SUBAGENT_MISSING = "Codex's output leaves out what its subagents spend. Its session log has that."
 
 
 class _Change(Struct, gc=False):
@@ -76,7 +75,7 @@ class Stream(Decoder[_Row]):
             yield PhaseChanged(self.at, "running")
         elif row.type in ("turn.completed", "turn.failed", "error"):
             if row.usage:  # the thread's running total, earlier launches included
-                yield Totals(self.at, self._thread, 0, {"": row.usage.classes()})
+                yield Totals(self.at, self._thread, 0, {"": row.usage.classes()}, not self._has_subagents)
             if message := (row.error or row).message:
                 yield transcript.output(self.at, "notice", message)
             if row.type != "error":
@@ -95,9 +94,7 @@ class Stream(Decoder[_Row]):
             target = command or item.query or item.prompt or ", ".join(change.path for change in item.changes)
             # The input is not shown in full, so only commands can be known to be equal.
             yield transcript.tool_call(self.at, id, item.tool or name, kind, target, (command or id).encode())
-        if kind == "delegate" and not self._has_subagents:
-            self._has_subagents = True
-            yield Trouble(self.at, _SUBAGENT_MISSING)
+        self._has_subagents |= kind == "delegate"
         if completed:
             self._running.discard(id)
             failed = item.status in ("failed", "declined")

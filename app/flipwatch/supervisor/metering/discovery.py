@@ -56,7 +56,8 @@ def running_agents(processes: Iterable[Process] | None = None) -> Iterator[Runni
             if agent is not GENERIC:
                 environment = process.environ()
                 if processes is not None or environment.get("HOME") == os.environ.get("HOME"):
-                    yield RunningAgent(process, agent, Path(process.cwd()), command.prompt, environment)
+                    prompt = agent.fresh(command).prompt
+                    yield RunningAgent(process, agent, Path(process.cwd()), prompt, environment)
 
 
 def opening_of(session: Session) -> tuple[SessionStarted | None, str | None]:

@@ -82,7 +82,7 @@ class LaunchMeter:
         if isinstance(event, SessionStarted):
             self._streaming = event.id
             self._streaming_since = self._started if agent is self._agent else now - _STDOUT_LAG_SECONDS
-        if self._streaming in self._metered_from_stdout or agent.reads_plain_stdout:
+        if self._streaming in self._metered_from_stdout:
             yield event
         elif isinstance(event, Totals) and agent.stream_totals_are_per_launch:
             yield replace(event, since=self._streaming_since)

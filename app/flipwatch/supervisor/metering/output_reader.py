@@ -37,9 +37,7 @@ class OutputReader:
         stdout, stderr = (
             lines.feed(pipe.take(), now, final) for lines, pipe in zip(self._lines, self._pipes, strict=True)
         )
-        if self._agent.reads_plain_stdout and stdout:
-            yield from self._decode(self._agent, stdout.splitlines(), now)
-        elif b"{" in stdout:
+        if b"{" in stdout:
             stdout = yield from self._take_rows(stdout, now)
         self.text += stdout + stderr
         self.printed_to_stdout |= bool(stdout.strip())
@@ -60,7 +58,7 @@ class OutputReader:
         texts = [text]
         for row, text in zip(rest[::2], rest[1::2], strict=True):
             agent = self._printer_of(row) if self._sniffs else self._agent
-            events = list(self._decode(agent, [row], now)) if agent else []
+            events = list(self._decode(agent, row, now)) if agent else []
             yield from events
             if not events and agent in (GENERIC, None):
                 texts.append(row + b"\n")
@@ -80,10 +78,10 @@ class OutputReader:
             self._agent, self._decoder = agent, agent.stream_decoder()
         return agent
 
-    def _decode(self, agent: Agent, lines: list[bytes], now: float) -> Iterator[tuple[Agent, Event]]:
+    def _decode(self, agent: Agent, row: bytes, now: float) -> Iterator[tuple[Agent, Event]]:
         decoder = self._usage_lines if agent is GENERIC else self._decoder
         try:
-            for event in decoder.decode_lines(lines):
+            for event in decoder.decode_lines([row]):
                 if not isinstance(event, Damage):
                     yield agent, replace(event, at=now)
         except UserError as error:

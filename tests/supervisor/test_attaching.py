@@ -1,0 +1,114 @@
+import json
+
+from support.workbench import FLIPWATCH, is_frozen, is_gone, wait_until
+
+WORKING = "begin('go', 'first'); call(50_000); note('ready'); wait_for('attached'); "
+
+
+def attach(bench, *options):
+    process = bench.start(*options, command="watch")
+    wait_until(lambda: bench.state().budget.limits.capped)
+    bench.signal("attached")
+    return process
+
+
+def test_a_budget_counts_from_the_moment_of_attaching_and_follows_a_cleared_session(bench):
+    agent = bench.agent(WORKING + "call(); begin('again', 'second'); call_for_ever(pause=0.6)", "claude")
+    running = bench.spawn(agent)
+    bench.await_note("ready")
+
+    report = bench.finish(attach(bench, "--budget-tokens", 5000), 11)
+
+    assert running.wait() != 0
+    assert [session["id"] for session in report["sessions"]] == ["first", "second"]
+    assert report["tokens"]["input"] in (55_000, 56_000)
+
+
+def test_only_the_process_of_the_named_session_is_stopped(bench):
+    agent = bench.agent("begin('go', sys.argv[1]); wait_for('attached'); call_for_ever()", "claude")
+    target, neighbour = bench.spawn(agent, "target"), bench.spawn(agent, "neighbour")
+    bench.await_note("pids", 2)
+
+    bench.finish(
+        attach(bench, bench.home / ".claude/projects/project/target.jsonl", "--budget-tokens", 2000), 11
+    )
+
+    assert target.wait() != 0
+    assert neighbour.poll() is None
+
+
+def test_a_limit_on_a_session_with_no_certain_process_is_refused(bench):
+    bench.spawn(bench.agent("begin('go', 'ended'); call()", "claude")).wait()
+    log = bench.home / ".claude/projects/project/ended.jsonl"
+
+    refusal = bench.flipwatch("watch", log, "--budget-tokens", 10, status=2)
+
+    assert "No process is tied to this session" in refusal.stderr
+
+
+def test_when_its_supervisor_is_killed_an_attached_agent_is_thawed_and_left_alone(bench):
+    running = bench.spawn(bench.agent(WORKING + "call_for_ever()", "claude"))
+    bench.await_note("ready")
+    supervisor = attach(bench, "--pid", running.pid, "--budget-tokens", "1M")
+    bench.flipwatch("pause", "last")
+    assert is_frozen(running.pid)
+
+    supervisor.kill()
+
+    wait_until(lambda: not is_frozen(running.pid))
+    assert not is_gone(running.pid)
+
+
+def test_observing_stores_nothing_and_ends_with_the_agent(bench):
+    running = bench.spawn(bench.agent(WORKING + "call()", "claude"))
+    bench.await_note("ready")
+    with (said := bench.home / "said").open("w") as stderr:
+        observer = bench.spawn(*FLIPWATCH, "watch", stderr=stderr)
+    wait_until(lambda: "50,000 tokens" in said.read_text())
+    listed = json.loads(bench.flipwatch("ls", "--json").stdout)
+
+    bench.signal("attached")
+
+    assert (running.wait(), observer.wait()) == (0, 0)
+    assert "51,000 tokens" in said.read_text().splitlines()[-1]
+    assert [(entry["kind"], entry["live"], entry["context"]) for entry in listed] == [
+        ("session", True, 50_000)
+    ]
+
+
+def test_a_shells_foreground_job_is_paused_only_after_a_warning_and_runs_again_only_after_fg(bench, terminal):
+    terminal.type(str(bench.agent(WORKING + "call_for_ever()", "claude")))
+    bench.await_note("ready")
+    attach(bench, "--budget-tokens", "1M")
+
+    assert "`fg`" in bench.flipwatch("pause", "last", status=2).stderr
+    bench.flipwatch("pause", "last", "--yes")
+    terminal.await_text("Stopped")
+    assert "`fg`" in bench.flipwatch("resume", "last").stdout
+    assert bench.state().phase == "paused"
+    terminal.type("fg")
+    wait_until(lambda: bench.state().phase == "running")
+    bench.flipwatch("kill", "last")
+
+    terminal.type("echo the shell $((40 + 2))")
+    terminal.await_text("the shell 42")
+
+
+def test_an_interactive_agent_keeps_its_terminal_through_a_pause_and_leaves_it_usable(bench, terminal):
+    script = """
+        import tty
+        begin("go"); tty.setraw(0); print("\\x1b[?1049h\\x1b[?25llistening", flush=True)
+        while True: note("keys", sys.stdin.read(1))
+    """
+    terminal.run(*FLIPWATCH, "run", "--interactive", "--", bench.agent(script, "claude"))
+    terminal.await_text("listening")
+
+    bench.flipwatch("pause", "last")
+    terminal.press("a")
+    bench.flipwatch("resume", "last")
+    assert bench.await_note("keys") == "a"
+    bench.flipwatch("kill", "last")
+
+    terminal.await_text("status=13")
+    terminal.type("stty -a | grep -c ' icanon' | sed s/^/cooked=/")
+    terminal.await_text("cooked=1")
