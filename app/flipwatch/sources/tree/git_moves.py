@@ -18,6 +18,7 @@ from flipwatch.sources.tree.versions import MISSING, Versions
 _REFLOG_ROW = re.compile(r"^([0-9a-f]{40,}) ([0-9a-f]{40,}) [^\t\n]*\t?([\w-]*).*\n", re.MULTILINE)
 _REWRITING_COMMANDS = frozenset({"checkout", "merge", "pull", "rebase", "cherry-pick", "am", "clone"})
 _LONGEST_COMMAND_SECONDS = 10.0
+_LONGEST_TAIL_SECONDS = 2.0
 _CLOCK_TICK_SECONDS = 0.005
 _REMEMBERED_SECONDS = 120.0
 
@@ -45,13 +46,20 @@ class GitMoves:
         self._reflog_read = reflog.st_size if reflog else 0
         self._stashes = self._read_stashes()
         self._moves: list[_Move] = []
+        self._locked_since = self._busy_until = 0.0
         self.busy = False
         """A command is under way, and may not have left its trace yet."""
 
     def poll(self) -> None:
         now = time.time()
         lock = disk.status_of(f"{self._repository.git_dir}/index.lock")
-        self.busy = lock is not None and now - lock.st_mtime < _LONGEST_COMMAND_SECONDS
+        if lock and now - lock.st_mtime < _LONGEST_COMMAND_SECONDS:
+            self._locked_since = self._locked_since or now
+            # Git moves HEAD after it unlocks the index, and a slow command is slow at that too.
+            self._busy_until = now + min(now - self._locked_since, _LONGEST_TAIL_SECONDS)
+        else:
+            self._locked_since = 0.0
+        self.busy = now <= self._busy_until
         self._moves = [move for move in self._moves if move.blobs and now - move.at < _REMEMBERED_SECONDS]
         # A merge that stops at a conflict, and `stash apply`, move no ref.
         if (at := self._changed_at(self._merge_result)) and (tree := _read(self._merge_result).strip()):
