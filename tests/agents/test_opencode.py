@@ -211,7 +211,8 @@ def test_spoilt_rows_are_damage_at_worst(store):
     store.part("surrogate", {"type": "text", "text": "a\ud800"})
     store.database.execute("UPDATE part SET data = NULL, time_created = 'x' WHERE id = 'a0'")
     state = state_of(store.path)
-    assert (state.spend.usage.input, state.activity.last_reply) == (474, "a\ufffd")
+    assert state.spend.usage.input == 474
+    assert "a\ufffd" in [output.text for output in events_in(store.path, Output)]
     assert state.damaged_lines > len(ODD_VALUES)
     assert fold_with_each_field_spoilt(OPENCODE.stream_decoder(), DATA / "opencode/stdout.jsonl").spend.calls
 

@@ -29,20 +29,19 @@ class Activity(Copyable):
         self.running: dict[str, ToolCall] = {}
         self.prompts: list[Prompt] = []
         """The user's instructions, without the prompts that flipwatch sent."""
-        self.instruction = 0
-        """Goes up with each instruction that differs from all those before it."""
         self.last_test: ToolRun | None = None
-        self.last_reply = ""
-        self._instructions: set[int] = set()
         self._failures: dict[int, tuple[int, int]] = {}
         self._spent_at_last_edit = 0.0
         self._idle_spend_told = False
 
+    @property
+    def instruction(self) -> int:
+        """Goes up with each instruction that differs from the one before it."""
+        return len(self.prompts)
+
     def instruct(self, prompt: Prompt) -> None:
-        if prompt.digest not in self._instructions:
-            self._instructions.add(prompt.digest)
+        if not self.prompts or prompt.digest != self.prompts[-1].digest:
             self.prompts.append(prompt)
-            self.instruction += 1
 
     def finish(self, call: ToolCall, result: ToolResult) -> Alert | None:
         if call.kind == "shell" and _TEST_COMMAND.search(call.target):

@@ -154,7 +154,6 @@ class RunState(Copyable):
 
     def _output(self, event: events.Output) -> None:
         if event.kind == "reply" and not event.subagent:
-            self.activity.last_reply = event.text
             self.contents.add("replies", written=event.size)
         elif event.kind == "thinking" and not event.subagent:
             self.contents.add("thinking", written=event.size)
