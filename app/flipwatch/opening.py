@@ -1,6 +1,7 @@
 """Open a SOURCE: a run's id, a journal or an agent's own log."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,7 +11,7 @@ from flipwatch.agents.agent import Session
 from flipwatch.agents.recognise import first_rows, open_log, session_at
 from flipwatch.commands import Command, Reply
 from flipwatch.errors import UserError
-from flipwatch.events import Event, RunEnded
+from flipwatch.events import Event, RunEnded, Trouble
 from flipwatch.feed import Feed
 from flipwatch.journal.format import is_header, read_journal
 from flipwatch.journal.store import StoredRun, find_run
@@ -94,7 +95,7 @@ class RunFeed:
         self._run = run
         self._log = read_journal(run.journal)
         self._check_at = 0.0
-        self._ended = False
+        self._ended = self._disk_was_full = False
 
     @property
     def progress(self) -> float:
@@ -104,6 +105,11 @@ class RunFeed:
         died = False
         if not self._ended and time.monotonic() > self._check_at:
             self._check_at, died = time.monotonic() + _ALIVE_CHECK_SECONDS, not self._run.is_live()
+            if not self._disk_was_full and not died and shutil.disk_usage(self._run.folder).free == 0:
+                self._disk_was_full = True  # the journal cannot tell us this itself
+                yield Trouble(
+                    time.time(), "The disk is full, so this view may fall behind. Limits still hold."
+                )
         for event in _with_an_end(self._log.read()) if died else self._log.read():
             self._ended = self._ended or isinstance(event, RunEnded)
             yield event

@@ -6,6 +6,7 @@ flipwatch's stderr is left to pytest, which shows it with every failure.
 import json
 import subprocess
 import time
+from itertools import chain, combinations
 
 import psutil
 import pytest
@@ -73,6 +74,12 @@ def assert_totals(rig, report):
         # It prints cache hits rounded to a thousand tokens, and its analytics log has none.
         assert (found["calls"], found["output"]) == (expected["calls"], expected["output"])
         assert _prompt_tokens(found) == pytest.approx(_prompt_tokens(expected), abs=500 * found["calls"])
+    elif rig.agent is AGENTS["gemini"]:
+        # Its routing calls are only in the sums that a launch prints when it ends by itself.
+        routing = [call for call in rig.calls() if call.kind == "side" and call.delivered]
+        possible = (combinations(routing, count) for count in range(len(routing) + 1))
+        sums = (ledger.totals([*rig.recorded_calls(), *some]) for some in chain.from_iterable(possible))
+        assert any(found == {**tokens, "calls": expected["calls"]} for tokens in sums), (found, expected)
     else:
         assert found == expected
         assert report["tokens"]["accuracy"] == "exact"

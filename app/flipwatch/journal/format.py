@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from flipwatch import events
+from flipwatch.analysis.contents import names_a_file
 from flipwatch.errors import UserError
 from flipwatch.events import AnyEvent, Event
 from flipwatch.sources.decoder import Decoder
@@ -70,7 +71,7 @@ def without_content(event: Event) -> Event:
     match event:
         case events.Prompt():
             return replace(event, text="")
-        case events.ToolCall(kind="shell" | "delegate" | "other"):
+        case events.ToolCall() if not names_a_file(event):
             return replace(event, target="")
         case events.RunStarted():
             return replace(event, command=(), task="")
