@@ -187,6 +187,7 @@ def test_any_interleaving_gives_every_edit_once_and_in_order(timeline, seed):
     """
     chance = random.Random(seed)
     spell, adds_notes = chance.choice(SPELLINGS), chance.random() < 0.5
+    lead = chance.choice([0.0001, 0.0004])  # the shorter makes the call and its result seem simultaneous
     at, known_at, body, before, story = 10.0, 0.0, BODIES[0], A, []
     sources = [chance.choice(["log", "log", "agent"]) for _ in range(14)]
     for number, (source, following) in enumerate(zip(sources, [*sources[1:], None], strict=True), 1):
@@ -197,7 +198,7 @@ def test_any_interleaving_gives_every_edit_once_and_in_order(timeline, seed):
             lasts = 0.002
         known_at = max(known_at + 0.00001, at + chance.uniform(0.04, 0.3))
         if source == "log":
-            timeline.edited(at, before, after, known_at - at, spell(before, after))
+            timeline.edited(at, before, after, known_at - at, spell(before, after), lead)
         else:
             timeline.shell(at - 0.0005, at + 0.0006, known_at)
         if lasts >= 0.01:

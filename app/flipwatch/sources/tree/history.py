@@ -97,7 +97,8 @@ class History:
         if not cuts:
             changed = (index for index, step in steps.items() if step.before != step.after)
             return next(changed, None)
-        cut, index = min(cuts, key=lambda found: found[0].doubt)
+        # A tool writes just before it ends, so of equal fits the latest is best.
+        cut, index = min(reversed(cuts), key=lambda found: found[0].doubt)
         rest = self.held[index]
         versions = [MISSING if text is None else self._versions.add(text.encode()) for text in cut.texts]
         made_at = min(rest.changed_at, period.start)
