@@ -4,6 +4,7 @@ import pytest
 
 from flipwatch import events
 from flipwatch.errors import UserError
+from flipwatch.limits import Limits
 from flipwatch.sources import transcript
 from flipwatch.usage import Usage
 from support.screen import FLIPPER, START, ScriptedFeed, Story, app_for, pendulum, viewing
@@ -17,6 +18,13 @@ async def test_a_glance_shows_state_spend_context_and_flips(size):
         await user.sees("Context · 52.6K", "rotate at 90K", "floor 21.4K", "rotates in 13 calls")
         await user.sees("net diff +48 −18 in 4 files", "⇄ OSCILLATING", "75.4K spent since", "○ 1 outside")
         await user.sees("app/[id]/page.tsx", "undoes edit 6", "31 passed", "k Kill", "q Quit")
+
+
+async def test_every_limit_fits_a_small_screen_and_the_nearest_sets_the_time_left():
+    async with viewing(ScriptedFeed(pendulum(budget_usd=1, max_time=1800).take())) as user:
+        await user.sees(
+            "173K / 400K", "$0.75 / $1.00 7", "8 min / 30 min 28%", "empty in 3 min", "output 14.9K"
+        )
 
 
 async def test_new_events_appear_and_the_header_follows_the_agent():
@@ -65,6 +73,18 @@ async def test_only_loud_alerts_that_arrive_live_ring():
         feed.add(events.Trouble(story.at, "The log has gone."))
         await user.sees("! Trouble  The log has gone.")
         assert rung == ["\x1b]9;flipwatch: The log has gone.\x07"]
+
+
+async def test_an_attached_agents_history_loads_without_ringing():
+    feed, rung = ScriptedFeed([events.RunStarted(0, "run", "codex", "/srv", attached=True)]), []
+    async with viewing(feed) as user:
+        user.app.alarm = rung.append
+        await user.sees("codex")
+        feed.add(*pendulum().take()[2:])
+        await user.sees("LOADING", "OSCILLATING")
+        feed.add(events.LimitsSet(START, Limits(), from_now=True))
+        await user.sees("RUNNING", "⇄ Oscillation")
+        assert rung == []
 
 
 async def test_a_settled_file_loses_its_alarm():

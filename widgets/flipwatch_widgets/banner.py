@@ -46,7 +46,7 @@ class Banner(Drawing[Notice | None]):
         if self.view is None:
             return Content()
         view = self.view
-        hint = toned("  " + view.hint.replace(" ", "\N{NO-BREAK SPACE}"), "quiet")
+        hint = toned(f"  {view.hint}", "quiet")
         first = toned(f"{view.title}  ", view.tone, bold=True) + view.text + hint
         return NEWLINE.join([first, *view.notes])
 

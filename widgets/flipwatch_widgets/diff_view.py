@@ -12,7 +12,7 @@ from textual.highlight import HighlightTheme, TokenType, guess_language, highlig
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from flipwatch_widgets.drawing import fit, to_strip, toned
+from flipwatch_widgets.drawing import fit, toned
 from flipwatch_widgets.panel import Panel
 
 _SIGNS = {
@@ -39,7 +39,7 @@ class _Colours(HighlightTheme):
 
 
 class DiffView(Panel, ScrollView, can_focus=True):
-    DEFAULT_CSS = "DiffView { padding: 0; overflow: auto auto; }"
+    DEFAULT_CSS = "DiffView { padding: 0; overflow: auto auto; scrollbar-size-horizontal: 0; }"
     ALLOW_SELECT = False
 
     def __init__(self, path: str, lines: Sequence[DiffLine] = (), id: str | None = None) -> None:
@@ -62,10 +62,9 @@ class DiffView(Panel, ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         left, top = self.scroll_offset
-        right = left + self.size.width
+        right = left + self.scrollable_content_region.width
         line = self._drawn(self.lines[top + y], right) if top + y < len(self.lines) else Content()
-        width = max(right, line.cell_length)
-        return to_strip(self, line, width).crop(left, right)
+        return self.strip_of(line, right).crop(left, right)
 
     def _drawn(self, line: DiffLine, width: int) -> Content:
         if line.sign == "note":
@@ -73,7 +72,7 @@ class DiffView(Panel, ScrollView, can_focus=True):
         sign, background = _SIGNS.get(line.sign, (Content("  "), ""))
         number = toned(f"{line.number or '':>{self._digits}} ", "quiet")
         drawn = number + sign + _coloured(line.text, self._language)
-        return fit(drawn, max(width, drawn.cell_length)).stylize_before(background)
+        return fit(drawn, width).stylize_before(background)
 
 
 @lru_cache(maxsize=1024)

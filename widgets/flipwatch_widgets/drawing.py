@@ -5,9 +5,6 @@ from typing import Literal
 
 from rich.cells import cell_len
 from textual.content import Content
-from textual.strip import Strip
-from textual.visual import Visual
-from textual.widget import Widget
 
 Tone = Literal["plain", "quiet", "info", "good", "accent", "warning", "alarm"]
 
@@ -73,10 +70,3 @@ def letters(designs: Sequence[str]) -> Content:
     """Design letters, each always in the same colour."""
     tones: tuple[Tone, ...] = ("warning", "info", "accent", "good")
     return Content(" ").join(toned(d, tones[ord(d[0]) % len(tones)], bold=True) for d in designs)
-
-
-def to_strip(widget: Widget, content: Content, width: int) -> Strip:
-    """One line for the Line API, with the theme's colours resolved."""
-    style = widget.visual_style
-    strips = Visual.to_strips(widget, fit(content, width), width, 1, style, apply_selection=False)
-    return strips[0] if strips else Strip.blank(width, style.rich_style)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -94,21 +95,23 @@ class Heatmap(RowList[HeatRow]):
         path_width = min(self._path_width, max(12, room * 3 // 5 if room < 70 else room * 2 // 5))
         folder, slash, name = keep_end(row.path, path_width).rpartition("/")
         path = toned(folder + slash, "quiet") + toned(name, "plain", bold=row.state == "oscillating")
-        return fit(path, path_width) + "  " + self._heat(row, room - path_width) + figures
+        heat = _heat(row, self.view.span if self.view else 1, room - path_width)
+        return fit(path, path_width) + "  " + heat + figures
 
-    def _heat(self, row: HeatRow, width: int) -> Content:
-        span = (self.view.span if self.view else 0) or 1
-        edges = [span * x / width for x in range(width)] + [float("inf")]
-        style = STYLES[_HEAT_TONES.get(row.state, "info")]
-        cells = []
-        for start, end in pairwise(edges):
-            if count := bisect_left(row.times, end) - bisect_left(row.times, start):
-                cells.append((_SHADES[min(count, len(_SHADES)) - 1], style))
-            elif bisect_left(row.outside, end) - bisect_left(row.outside, start):
-                cells.append(("○", STYLES["accent"]))
-            else:
-                cells.append(("·", FAINT))
-        return Content.assemble(*cells).simplify()
+
+@lru_cache(maxsize=128)
+def _heat(row: HeatRow, span: float, width: int) -> Content:
+    edges = [span * x / width for x in range(width)] + [float("inf")]
+    style = STYLES[_HEAT_TONES.get(row.state, "info")]
+    cells = []
+    for start, end in pairwise(edges):
+        if count := bisect_left(row.times, end) - bisect_left(row.times, start):
+            cells.append((_SHADES[min(count, len(_SHADES)) - 1], style))
+        elif bisect_left(row.outside, end) - bisect_left(row.outside, start):
+            cells.append(("○", STYLES["accent"]))
+        else:
+            cells.append(("·", FAINT))
+    return Content.assemble(*cells).simplify()
 
 
 def _verdict(row: HeatRow, *, wide: bool) -> Content:

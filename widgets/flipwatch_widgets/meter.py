@@ -30,9 +30,11 @@ class TokenClass:
 @dataclass(frozen=True)
 class MeterView:
     gauges: tuple[Gauge, ...]
+    """The first is drawn as a bar."""
     facts: tuple[str, ...] = ()
     classes: tuple[TokenClass, ...] = ()
     accuracy: str = ""
+    calls: str = ""
     recent: tuple[float, ...] = ()
     """What each of the latest calls cost, oldest first."""
     recent_caption: str = ""
@@ -40,15 +42,15 @@ class MeterView:
 
 class Meter(Panel, Drawing[MeterView]):
     def view_changed(self, view: MeterView) -> None:
-        self.set_title("Budget", view.accuracy)
+        self.set_title("Budget", view.accuracy, view.calls)
 
     def draw(self, view: MeterView, width: int, height: int) -> Content:
-        lines = _gauges(view.gauges, width) + flow(map(Content, view.facts), width)
+        first, *others = view.gauges
+        limits = (Content(f"{gauge.text} ") + _percentage(gauge) for gauge in others)
+        lines = [_gauge(first, width), *flow([*limits, *map(Content, view.facts)], width)]
         if height - len(lines) > len(view.classes):
-            lines += [
-                toned("share of the spend".rjust(width) if view.classes else "", "quiet"),
-                *_class_bars(view.classes, width),
-            ]
+            lines += [toned("share of the spend".rjust(width) if view.classes else "", "quiet")]
+            lines += _class_bars(view.classes, width)
         else:
             amounts = (toned(f"{each.name} ", "quiet") + each.amount for each in view.classes)
             lines += flow(amounts, width, Content("  "))
@@ -57,16 +59,17 @@ class Meter(Panel, Drawing[MeterView]):
         return NEWLINE.join(lines)
 
 
-def _gauges(gauges: tuple[Gauge, ...], width: int) -> list[Content]:
-    text_width = max((len(gauge.text) for gauge in gauges if gauge.share is not None), default=0)
-    return [
-        toned(gauge.text, "plain", bold=True)
-        if gauge.share is None
-        else bar(gauge.share, max(4, width - text_width - 7), gauge.tone)
-        + toned(f"  {gauge.text:>{text_width}}", "plain", bold=True)
-        + toned(f"{min(int(gauge.share * 100), 999):>4}%", gauge.tone, bold=True)
-        for gauge in gauges
-    ]
+def _gauge(gauge: Gauge, width: int) -> Content:
+    text = toned(gauge.text, "plain", bold=True)
+    if gauge.share is None:
+        return text
+    figures = "  " + text + "  " + _percentage(gauge)
+    return bar(gauge.share, max(4, width - figures.cell_length), gauge.tone) + figures
+
+
+def _percentage(gauge: Gauge) -> Content:
+    """Rounded down, so that 100% means used up."""
+    return toned(f"{int((gauge.share or 0) * 100):,}%", gauge.tone, bold=True)
 
 
 def _class_bars(classes: tuple[TokenClass, ...], width: int) -> list[Content]:

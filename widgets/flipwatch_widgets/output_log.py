@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.worker import get_current_worker
 
-from flipwatch_widgets.drawing import Tone, fit, to_strip, toned
+from flipwatch_widgets.drawing import Tone, fit, toned
 from flipwatch_widgets.panel import Panel
 
 Place = tuple[int, int]
@@ -126,7 +126,7 @@ class OutputLog(Panel, can_focus=True):
         self._lay_out()
 
     def render_line(self, y: int) -> Strip:
-        return to_strip(self, self.lines[y] if y < len(self.lines) else Content(), self.size.width)
+        return self.strip_of(self.lines[y] if y < len(self.lines) else Content(), self.size.width)
 
     def _lines_of(self, index: int) -> tuple[Content, ...]:
         return _wrap(self._entry_at(index), self.size.width)

@@ -1,11 +1,15 @@
 """The frame that the panels share, and the way that they are told what to draw."""
 
+from functools import cached_property
 from typing import Generic, TypeVar
 
+from textual.cache import LRUCache
 from textual.content import Content
+from textual.strip import Strip
+from textual.visual import Visual
 from textual.widget import Widget
 
-from flipwatch_widgets.drawing import DOT, toned
+from flipwatch_widgets.drawing import DOT, fit, toned
 
 View = TypeVar("View")
 
@@ -24,6 +28,21 @@ class Panel(Widget):
         &:focus { border: round $primary; }
     }
     """
+
+    @cached_property
+    def _strips(self) -> LRUCache[object, Strip]:
+        return LRUCache(512)
+
+    def strip_of(self, content: Content, width: int) -> Strip:
+        """One line for the Line API. Most lines of a frame were also in the last one."""
+        key = content.plain, tuple(content.spans), width, self.app.theme, self.visual_style
+        if (strip := self._strips.get(key)) is None:
+            line = fit(content, max(1, width))
+            strip = Visual.to_strips(self, line, max(1, width), 1, self.visual_style, apply_selection=False)[
+                0
+            ]
+            self._strips[key] = strip
+        return strip
 
     def set_title(self, name: str, *remarks: str | Content) -> None:
         parts = [toned(part, "quiet") if isinstance(part, str) else part for part in remarks if part]

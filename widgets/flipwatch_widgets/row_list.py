@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from flipwatch_widgets.drawing import fit, to_strip, toned
+from flipwatch_widgets.drawing import fit, toned
 from flipwatch_widgets.panel import Panel
 
 Row = TypeVar("Row")
@@ -73,14 +73,14 @@ class RowList(Panel, ScrollView, Generic[Row], can_focus=True, inherit_bindings=
         index, width = y + self.scroll_offset.y - self._top, self.scrollable_content_region.width
         room = width - 1 - self.show_vertical_scrollbar
         if self.heading is not None and y == 0:
-            return to_strip(self, toned(f" {self.draw_row(self.heading, room)}", "quiet", bold=True), width)
+            return self.strip_of(toned(f" {self.draw_row(self.heading, room)}", "quiet", bold=True), width)
         if index >= len(self.rows):
-            return to_strip(self, toned("" if index else f" {self.empty}", "quiet"), width)
+            return self.strip_of(toned("" if index else f" {self.empty}", "quiet"), width)
         line = fit(self.draw_row(self.rows[index], room), width - 1)
         if index != self.cursor:
-            return to_strip(self, " " + line, width)
+            return self.strip_of(" " + line, width)
         line = toned("▌", "info" if self.has_focus else "quiet") + line
-        return to_strip(self, line.stylize_before("on $surface") if self.has_focus else line, width)
+        return self.strip_of(line.stylize_before("on $surface") if self.has_focus else line, width)
 
     def on_resize(self) -> None:
         self._reveal_cursor()

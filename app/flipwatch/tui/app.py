@@ -19,6 +19,10 @@ class FlipwatchApp(App[Result | UserError]):
     """A screen that meets bad input exits with the `UserError` as its result."""
 
     TITLE = "flipwatch"
+    CSS = """
+    ToastRack { margin-bottom: 1; }
+    Toast { width: auto; max-width: 70%; margin-top: 0; padding: 0 2 0 1; background: $panel; }
+    """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
     def __init__(self, first: Screen[Any]) -> None:

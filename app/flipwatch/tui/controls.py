@@ -49,7 +49,7 @@ class Controls:
         if state.end:
             if self._quit_at_end:
                 self._app.exit()
-            elif self._talking and isinstance(dialog := self._app.screen, Dialog):
+            elif self._talking and isinstance(dialog := self._app.screen, Dialog) and dialog.asks:
                 dialog.dismiss(None)
         elif self._held_at_limit and not (self._talking or self.obstacle("budget")):
             newest = max(alert.position for alert in state.alerts if alert.kind in LIMIT_KINDS)

@@ -46,7 +46,7 @@ GENERAL = (
 GROUPS = {"Step in": STEP_IN, "Look closer": LOOK, "Move in time": TRAVEL, "General": GENERAL}
 BINDINGS = [key for group in GROUPS.values() for key in group]
 
-_DETAILS = Hint("enter", "Details", "details")
+_DETAILS = Hint("enter", "Details", "details", optional=True)
 _SPEND = Hint("s", "Spend", "breakdown", optional=True)
 _LAST = Hint("?", "Help", "help"), Hint("q", "Quit", "leave")
 

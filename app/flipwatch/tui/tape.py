@@ -9,13 +9,15 @@ from itertools import islice
 
 from flipwatch.analysis.state import RunState
 from flipwatch.analysis.timeline import Timeline
-from flipwatch.events import Edit, Event
+from flipwatch.events import Edit, Event, LimitsSet
 from flipwatch.feed import Feed
 from flipwatch.limits import Limits
 from flipwatch.tui.transcript import Transcript
 
 _POLL_SECONDS = 0.015
-_PROGRESS_SECONDS = 0.25
+_QUIET_POLL_SECONDS = 0.035
+_QUIET_AFTER_SECONDS = 2.0
+_PROGRESS_SECONDS = 0.3
 _BATCH = 200
 _LONGEST_GAP_SECONDS = 10.0
 _SHORTEST_GAP_SECONDS = 0.001
@@ -34,7 +36,8 @@ class Tape:
         self.edit_positions: list[int] = []
         self.backlog: int | None = None
         """How many events were waiting at the start; None until all of them are read."""
-        self._last_at = 0.0
+        self._last_at = self._progress_at = 0.0
+        self._has_limits = False
         self._stopped = threading.Event()
 
     @property
@@ -54,23 +57,36 @@ class Tape:
 
     def follow(self, changed: Callable[[], object]) -> None:
         """Returns when the feed has ended or `stop` is called."""
-        self._drain(changed)
-        self.backlog = self.length
-        changed()
-        while self.running and not self._stopped.wait(_POLL_SECONDS):
-            if self._drain(changed):
+        told, told_at = 0, time.monotonic()
+        while True:
+            self._drain(changed)
+            if self.backlog is None and not self._awaits_history:
+                self.backlog, told = self.length, -1
+            if told != self.length and (self.backlog is not None or self._progress_is_due()):
+                told, told_at = self.length, time.monotonic()
                 changed()
+            quiet = time.monotonic() - told_at > _QUIET_AFTER_SECONDS
+            if not self.running or self._stopped.wait(_QUIET_POLL_SECONDS if quiet else _POLL_SECONDS):
+                return
 
-    def _drain(self, changed: Callable[[], object]) -> bool:
-        before, tell_at = self.length, 0.0
+    @property
+    def _awaits_history(self) -> bool:
+        """After attaching, the agent's past comes in pieces, and the limits mark its end."""
+        run = self.timeline.latest.run
+        return self.running and (not self.length or bool(run and run.attached and not self._has_limits))
+
+    def _progress_is_due(self) -> bool:
+        if due := time.monotonic() >= self._progress_at:
+            self._progress_at = time.monotonic() + _PROGRESS_SECONDS
+        return due
+
+    def _drain(self, changed: Callable[[], object]) -> None:
         events = self.feed.read(final=not self.feed.live)
         while not self._stopped.is_set() and (batch := list(islice(events, _BATCH))):
             with self.lock:
                 self._add(batch)
-            if len(batch) == _BATCH and time.monotonic() >= tell_at:
-                tell_at = time.monotonic() + _PROGRESS_SECONDS
+            if len(batch) == _BATCH and self._progress_is_due():
                 changed()
-        return self.length > before
 
     def _add(self, batch: list[Event]) -> None:
         start = self.length
@@ -84,3 +100,5 @@ class Tape:
             self.busy_time.append(self.busy_time[-1] + gap)
             if type(event) is Edit and event.author == "agent":
                 self.edit_positions.append(position)
+            elif type(event) is LimitsSet:
+                self._has_limits = True

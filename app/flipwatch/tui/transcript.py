@@ -113,7 +113,8 @@ class Transcript:
         if result is None or told_at >= position:
             return entry(note="…")
         text = plain(result.text).strip()
-        note = one_line(text.rpartition("\n")[2]) if result.failure or call.kind == "shell" else ""
+        summed_up = (result.failure or call.kind == "shell") and not with_results
+        note = one_line(text.rpartition("\n")[2]) if summed_up else ""
         return entry(
             note=f"✗ {note}" if result.failure else note,
             note_tone="alarm" if result.failure else "quiet",

@@ -27,7 +27,8 @@ from flipwatch_widgets.status_bar import StatusBar
 from flipwatch_widgets.timeline_bar import TimelineBar
 
 _METER_TICK_SECONDS = 10
-_ROOMY_HEIGHT = 32
+_WIDTH, _HEIGHT, _HEIGHT_WITH_FINDINGS = 64, 24, 40
+"""Below these, the panels are drawn smaller."""
 
 
 class Dashboard(Vertical):
@@ -40,9 +41,11 @@ class Dashboard(Vertical):
         FindingList { height: auto; max-height: 23%; }
         OutputLog { height: 1fr; min-height: 3; }
         FindingList, TimelineBar { display: none; }
-        &.crowded #gauges { height: 6; min-height: 6; }
-        &.crowded Heatmap { max-height: 4; }
-        &.crowded FindingList { height: 1fr; min-height: 3; max-height: 6; }
+        &.crowded #gauges { height: 27%; min-height: 6; }
+        &.crowded Heatmap { max-height: 20%; }
+        &.crowded FindingList { height: 1fr; min-height: 3; }
+        &.narrow ContextChart { display: none; }
+        &.narrow Meter { width: 1fr; min-width: 0; }
     }
     """
 
@@ -117,15 +120,17 @@ class Dashboard(Vertical):
             self.output.show(tape.transcript.count(state.position))
             loaded = tape.backlog is not None
             self.timeline.display = playhead.in_past or (loaded and not tape.running)
-            self.findings.display = self.timeline.display and self.with_findings
+            self.findings.display = loaded and self.with_findings
             self.on_resize()
-            if self.timeline.display:
+            if self.timeline.display or self.findings.display:
                 self.timeline.show(self.review.timeline(playhead, tape.timeline.latest))
             self._on_banner = shown = self._most_pressing(state) if loaded else None
             self.banner.show(alert_notice(shown, tape) if isinstance(shown, Alert) else shown)
 
     def on_resize(self) -> None:
-        self.set_class(self.findings.display and self.size.height < _ROOMY_HEIGHT, "crowded")
+        needed = _HEIGHT_WITH_FINDINGS if self.findings.display else _HEIGHT
+        self.set_class(self.app.size.height < needed, "crowded")
+        self.set_class(self.app.size.width < _WIDTH, "narrow")
 
     def show_time(self) -> None:
         """What changes while nothing happens."""
@@ -145,7 +150,8 @@ class Dashboard(Vertical):
     def _most_pressing(self, state: RunState) -> Alert | Notice | None:
         if self._tape.running:  # also while looking back: an alert is about now
             return standing_alert(self._tape.timeline.latest, self._tape, self._dismissed)
-        ended = state.end and (self._tape.feed.live or not self.with_findings or state.end.notes)
+        crowded_out = self.with_findings and self.has_class("crowded")  # the last finding tells the end
+        ended = state.end and not crowded_out
         notices = self.review.what_if, end_notice(state) if ended else None
         return next((notice for notice in notices if notice and notice not in self._dismissed), None)
 

@@ -53,6 +53,11 @@ class Dialog(ModalScreen[Result | None]):
         super().__init__()
         self._heading, self._answers = heading, answers
 
+    @property
+    def asks(self) -> bool:
+        """As opposed to telling something that stays true."""
+        return len(self._answers) > 1
+
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
@@ -70,6 +75,9 @@ class Dialog(ModalScreen[Result | None]):
                     button.can_focus = False
                     button.set_class(variant == "default", "plain")
                     yield button
+
+    def on_mount(self) -> None:
+        self.app.clear_notifications()  # they would cover the answers
 
     def on_key(self, event: events.Key) -> None:
         if event.key == "escape" or any(event.key == answer.key for answer in self._answers):

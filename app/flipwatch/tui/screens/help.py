@@ -28,7 +28,7 @@ class HelpDialog(Dialog[None]):
     DEFAULT_CSS = """
     HelpDialog {
         #frame { width: 78; padding: 0 2; }
-        VerticalScroll { height: auto; max-height: 80vh; scrollbar-size: 1 1; }
+        VerticalScroll { height: auto; max-height: 85vh; scrollbar-size: 1 1; }
         VerticalScroll Static { width: 1fr; }
     }
     """

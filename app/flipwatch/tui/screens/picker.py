@@ -98,7 +98,7 @@ class PickerScreen(Screen[None]):
 
 
 def _welcome() -> Content:
-    lines = [toned("There are no runs or agent sessions on this machine yet. Try one of these:", "plain")]
+    lines = [toned("There are no runs or agent sessions yet. Try one of these:", "plain")]
     for command, purpose in _SUGGESTIONS.items():
         lines += [Content(), toned(purpose, "quiet"), toned(f"  {command}", "info", bold=True)]
     return NEWLINE.join(lines)

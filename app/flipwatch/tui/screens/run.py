@@ -1,5 +1,6 @@
 """The main screen, live or replayed: it wires the feed, the keys and the panels together."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -29,6 +30,7 @@ from flipwatch_widgets.search_box import SearchBox
 from flipwatch_widgets.timeline_bar import TimelineBar
 
 _PLAY_SECONDS = 1 / 15
+_LONGEST_FRAME_SECONDS = 0.25
 
 
 class RunScreen(Screen[None]):
@@ -46,7 +48,7 @@ class RunScreen(Screen[None]):
     def __init__(self, tape: Tape, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
         self.tape, self.playhead, self._clock = tape, Playhead(tape), clock
-        self._growth_pending = False
+        self._painted = threading.Event()
         self._alerts_heard = 0
 
     def compose(self) -> ComposeResult:
@@ -72,15 +74,15 @@ class RunScreen(Screen[None]):
             self.app.call_from_thread(self.app.exit, error)
 
     def _announce_growth(self) -> None:
-        """One message at most is waiting, so a flood costs frames and never builds a queue."""
-        if not self._growth_pending:
-            self._growth_pending = True
-            self.post_message(self.Grown())
+        """Waits for the frame: a reader that never rests would starve the screen of the interpreter."""
+        self._painted.clear()
+        self.post_message(self.Grown())
+        self._painted.wait(_LONGEST_FRAME_SECONDS)
 
     def on_run_screen_grown(self) -> None:
-        self._growth_pending = False
         self.dashboard.outdate_review()
         self._show()
+        self.app.call_after_refresh(self._painted.set)
         if self.tape.backlog is not None:
             self._ring(self.tape.backlog)
             self.controls.keep_up()

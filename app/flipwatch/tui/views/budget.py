@@ -22,15 +22,16 @@ def meter_of(state: RunState, now: float, *, moving: bool) -> MeterView:
     gauges = tuple(gauges_of(state, now))
     if not spend.measured:
         return MeterView(gauges, ("No usage has been reported.",))
-    facts = [format_dollars(spend.dollars)]
+    dollars = format_dollars(spend.dollars)
+    facts = [] if any(gauge.text.startswith(f"{dollars} /") for gauge in gauges) else [dollars]
+    if state.limits.budget_usd and spend.known_dollars and not state.limits.budget_tokens:
+        facts.append(f"{format_size(state.spent)} tokens")
     if moving and (rate := spend.burn_rate(now, state.started_at, weight)):
         facts.append(f"{format_size(rate * 60)}/min")
-        if (left := (state.limits.budget_tokens or 0) - state.budget_used) > 0:
+        if (left := min(_tokens_left(state), default=0)) > 0:
             facts.append(f"empty in {format_duration(left / rate)}")
     if spend.accuracy == "estimated":
         facts.append("hidden tokens are left out")
-    if spend.call_count is not None:
-        facts.append(counted(spend.call_count, "call"))
     if state.damaged_lines:
         facts.append(counted(state.damaged_lines, "damaged line"))
     recent = tuple(charge.call.usage.equivalent(weight) for charge in spend.calls[-_RECENT_CALLS:])
@@ -39,6 +40,7 @@ def meter_of(state: RunState, now: float, *, moving: bool) -> MeterView:
         tuple(facts),
         _classes(state),
         _ACCURACY[spend.accuracy],
+        "" if spend.call_count is None else counted(spend.call_count, "call"),
         recent,
         f"tokens a call, latest {format_size(recent[-1])}" if recent else "",
     )
@@ -46,19 +48,27 @@ def meter_of(state: RunState, now: float, *, moving: bool) -> MeterView:
 
 def gauges_of(state: RunState, now: float) -> Iterator[Gauge]:
     limits, spend = state.limits, state.spend
-    if not spend.measured:
-        budget = (
-            f"Budget of {format_size(limits.budget_tokens)} tokens" if limits.budget_tokens else "No budget"
-        )
-        yield Gauge(budget)
-    elif limits.budget_tokens:
+    if limits.budget_tokens and spend.measured:
         yield _gauge(state.budget_used, limits.budget_tokens, format_size)
-    else:
-        yield Gauge(f"{format_size(state.spent)} tokens, no token budget")
-    if limits.budget_usd and spend.measured and (spend.known_dollars or not spend.unpriced):
+    elif limits.budget_tokens:
+        yield Gauge(f"Budget of {format_size(limits.budget_tokens)} tokens")
+    elif not (limits.budget_usd and spend.known_dollars):
+        yield Gauge(
+            f"{format_size(state.spent)} tokens, no token budget" if spend.measured else "No token budget"
+        )
+    if limits.budget_usd and spend.known_dollars:
         yield _gauge(state.budget.dollars_used(spend), limits.budget_usd, format_dollars)
     if limits.max_time and state.budget.since:
         yield _gauge(now - state.budget.since, limits.max_time, format_duration)
+
+
+def _tokens_left(state: RunState) -> Iterator[float]:
+    """By each budget; dollars are turned into tokens at the run's mean price."""
+    limits, spend = state.limits, state.spend
+    if limits.budget_tokens:
+        yield limits.budget_tokens - state.budget_used
+    if limits.budget_usd and spend.known_dollars:
+        yield (limits.budget_usd - state.budget.dollars_used(spend)) * state.spent / spend.known_dollars
 
 
 def _gauge(used: float, limit: float, show: Callable[[float], str]) -> Gauge:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from math import ceil, log
 
 from flipwatch.analysis.files import FileHistory
 from flipwatch.analysis.state import RunState
@@ -10,6 +11,8 @@ from flipwatch.units import counted, format_size
 from flipwatch_widgets.heatmap import FileState, HeatRow, HeatView
 
 _DESIGNS_SHOWN = 6
+_SPAN_STEP = 1.03
+"""The time axis grows in steps, so that the heat does not shimmer with every event."""
 
 
 class HeatRows:
@@ -26,7 +29,7 @@ class HeatRows:
         self.paths = [file.path for file in files]
         return HeatView(
             tuple(self._row(file, spent) for file in files),
-            self._busy_time[state.position],
+            _SPAN_STEP ** ceil(log(self._busy_time[state.position] or 1, _SPAN_STEP)),
             (net.added, net.removed, counted(net.files, "file")) if net else None,
         )
 
