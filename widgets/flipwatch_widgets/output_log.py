@@ -149,7 +149,10 @@ class OutputLog(Panel, can_focus=True):
             return
         self.lines = [self._marked(line, index) for (index, _), line in reversed(shown)]
         self.lines = self.lines or [toned("Nothing yet.", "quiet")]
-        remark = f"{self._count - 1 - self._bottom[0]:,} more below · End follows" if self._bottom else ""
+        remark = ""
+        if self._bottom:
+            entries = self._count - 1 - self._bottom[0]
+            remark = (f"{entries:,} " if entries else "") + "more below · End follows"
         self.border_subtitle = toned("no match", "warning") if self._missed else Content(remark) or None
         self.refresh()
 
