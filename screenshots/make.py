@@ -112,7 +112,7 @@ async def film(events: list[Event]) -> None:
     sample = Image.new("RGB", (frames[0].width, 2 * frames[0].height))
     sample.paste(frames[-1])
     sample.paste(frames[len(frames) * 2 // 3], (0, frames[0].height))
-    palette = sample.quantize(96, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    palette = sample.quantize(128)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [500] * (len(frames) - 2) + [1500, 3000]
     first.save(
