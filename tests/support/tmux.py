@@ -39,5 +39,10 @@ class Tmux:
         except AssertionError:
             raise AssertionError(f"{text!r} never appeared in:\n{self.screen()}") from None
 
+    def hang_up(self):
+        """Close the terminal under whatever runs in it, and open a new one."""
+        self._tell("respawn-pane", "-k")
+        self.await_text(PROMPT)
+
     def close(self):
         self._tell("kill-server", check=False)
