@@ -1,6 +1,10 @@
 import shlex
+from itertools import pairwise
 
-from end_to_end.harness import Run, assert_totals, edits, for_agents, output_of, wait_until
+import pytest
+
+from end_to_end.harness import Run, assert_totals, edits, for_agents, metered, output_of, wait_until
+from end_to_end.rig import ledger
 from end_to_end.rig.scenarios import STRANGERS_TASK
 
 
@@ -41,7 +45,20 @@ def test_a_retry_a_failed_edit_and_a_subagent_each_count_as_they_should(rig_for)
     assert report["context"]["last"] == main_thread[-1].usage.context
 
 
-@for_agents(without=["aider", "gemini"])  # neither compacts within one prompt
+@pytest.mark.real_agents
+@pytest.mark.parametrize("agent", ["dsh"])
+def test_a_summary_that_is_rejected_and_never_logged_makes_the_total_a_lower_bound(rig_for):
+    rig = rig_for("compaction")
+
+    report = Run(rig).report()
+
+    calls = rig.recorded_calls()
+    rejected = [call for last, call in pairwise(calls) if last.kind == call.kind == "compaction"]
+    assert metered(report) == ledger.totals([call for call in calls if call not in rejected])
+    assert (report["compactions"], report["tokens"]["accuracy"]) == (len(rejected), "lower-bound")
+
+
+@for_agents(without=["aider", "gemini", "dsh"])  # the first two do not compact within one prompt
 def test_compactions_are_paid_for(rig_for):
     rig = rig_for("compaction")
 

@@ -91,6 +91,7 @@ class Data(Struct, rename="camel", gc=False):
     model: str = ""
     context_window: Count | None = 0
     compaction_id: str = ""
+    error: object = None
     call_id: str = ""
     sub_call_id: str = ""
     name: str = ""

@@ -7,7 +7,7 @@ import msgspec
 
 from flipwatch.agents.dsh.rows import Block, Data, Message, Reason, Row, Source, StreamEntry, Tokens, text_of
 from flipwatch.agents.dsh.tools import Tools
-from flipwatch.events import CallKind, Compaction, Event, ModelCall, ModelDescribed, PhaseChanged
+from flipwatch.events import CallKind, Compaction, Event, ModelCall, ModelDescribed, PhaseChanged, Totals
 from flipwatch.sources import transcript
 
 _data = msgspec.json.Decoder(Data).decode
@@ -97,6 +97,10 @@ class Thread:
         if not self._subagent:
             yield Compaction(self._at)
 
+    def _compaction_end(self, data: Data) -> Iterable[Event]:
+        """A summary that was rejected was paid for, and its usage is recorded nowhere."""
+        return (Totals(self._at, self.session, self._at, {}, complete=False),) if data.error else ()
+
     def _route(self, data: Data) -> Iterator[Event]:
         self._model = data.model
         if data.context_window:
@@ -139,6 +143,7 @@ class Thread:
         "tool/ptc-dispatch-start": _tool_call,
         "tool/ptc-dispatch": _tool_result,
         "compaction/summary": _compaction,
+        "compaction/end": _compaction_end,
         "request/context": _route,
         "turn/start": _turn_start,
         "turn/end": _turn_end,
