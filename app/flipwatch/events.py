@@ -52,6 +52,7 @@ class ModelCall(Event, frozen=True):
     usage: Usage
     kind: CallKind = "main"
     subagent: str = ""
+    """Its kind and id. Never its description, which is the model's text and would reach shared reports."""
     accuracy: Accuracy = "exact"
     context: int = 0
     """The prompt's size, where it is not `usage.context`."""

@@ -69,7 +69,7 @@ def test_a_forked_subagent_counts_once_and_stays_out_of_the_context(project):
     assert (state.spend.call_count, state.spend.usage) == (11, Usage(25792, 215104, 0, 683))
     assert (state.context.peak, state.window, state.spend.accuracy) == (22380, 1_000_000, "exact")
     assert edit_counts(state) == {"limiter.py": 1, "app.py": 1, "test_app.py": 1}
-    assert state.spend.shares(lambda call: call.subagent)["Finish the handler (a0bc6130)"].calls == 5
+    assert state.spend.shares(lambda call: call.subagent)["subagent a0bc6130"].calls == 5
 
 
 def test_the_session_comes_first_and_only_the_users_words_are_prompts(project):

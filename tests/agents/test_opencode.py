@@ -86,7 +86,7 @@ def test_a_session_holds_its_subagent(store):
     assert (state.spend.call_count, state.spend.usage) == (9, Usage(43172, 141312, 0, 613))
     assert (state.context.peak, state.phase, state.damaged_lines) == (21219, "waiting", 0)
     assert edit_counts(state) == {"limiter.py": 1, "app.py": 1, "test_app.py": 1}
-    assert state.spend.shares(lambda call: call.subagent)["Finish the handler (gPT279d)"].calls == 5
+    assert state.spend.shares(lambda call: call.subagent)["subagent gPT279d"].calls == 5
     assert [event.text for event in events_in(path, Prompt)] == ["Add rate limits to the handlers."]
     assert events[0] == SessionStarted(1798885162.787, PARENT, "opencode", "/home/dev/project")
     assert [event.at for event in events] == sorted(event.at for event in events)

@@ -98,7 +98,6 @@ class Data(Struct, rename="camel", gc=False):
     arguments: Raw = Raw(b"{}")
     is_error: bool | None = False
     meta: Raw = Raw(b"{}")
-    label: str | None = None
     child_id: str = ""
     mode: str = ""
     inherited: bool = False

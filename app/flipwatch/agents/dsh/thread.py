@@ -20,7 +20,7 @@ class Thread:
     def __init__(self, id: str, main: str = "") -> None:
         self.id, self.session = id, main or id
         self.tools = Tools()
-        self._subagent = id[:8] if main else ""
+        self._subagent = f"subagent {id[:8]}" if main else ""
         self._at = 0.0
         self._model = ""
         self._turn = self._step = self._attempt = 0
@@ -123,11 +123,6 @@ class Thread:
         self._busy_children.clear()
         return ()
 
-    def _described(self, data: Data) -> Iterable[Event]:
-        if self._subagent and data.label:
-            self._subagent = f"{data.label} ({self.id[:8]})"
-        return ()
-
     HANDLERS: ClassVar[dict[str, Callable[["Thread", Data], Iterable[Event]]]] = {
         "assistant/chunk": _chunk,
         "assistant/attempt": _end_attempt,
@@ -148,7 +143,6 @@ class Thread:
         "turn/start": _turn_start,
         "turn/end": _turn_end,
         "subagent/catalog": _child_started,
-        "subagent/descriptor": _described,
         "session/end-seed": _resumed,
     }
 

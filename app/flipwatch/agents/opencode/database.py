@@ -16,7 +16,7 @@ READABLE_TABLES = frozenset({"session", "message", "part"})
 _MAGIC = b"SQLite format 3\0"
 _LOCK_WAIT_SECONDS = 0.2
 _SESSIONS = """
-    SELECT CAST(id AS TEXT), CAST(directory AS TEXT), CAST(title AS TEXT), CAST(time_created AS REAL) / 1000,
+    SELECT CAST(id AS TEXT), CAST(directory AS TEXT), CAST(time_created AS REAL) / 1000,
         max(CAST(time_updated AS REAL), coalesce((
             SELECT CAST(time_updated AS REAL) FROM message WHERE session_id = session.id
             ORDER BY time_created DESC LIMIT 1
@@ -32,7 +32,6 @@ class BusyError(UserError):
 class StoredSession(NamedTuple):
     id: str
     directory: str
-    title: str
     created: float
     modified: float
 

@@ -131,7 +131,7 @@ class SessionLog:
         while parents:
             for child in children_of(database, parents.pop()):
                 if child.id not in self._followed:
-                    label = f"{child.title.rpartition(' (@')[0] or child.title} ({child.id[-7:]})"
+                    label = f"subagent {child.id[-7:]}"
                     self._followed[child.id] = _Followed(Thread(self._session, label), child.created)
                     parents.append(child.id)
 
