@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that none pays for another."""
 
+import atexit
+import gc
 import sys
 
 import click
@@ -37,6 +39,8 @@ for command in (
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports and folds make many objects and few cycles
+    atexit.register(gc.freeze)  # nor need the exit look for any
     try:
         sys.exit(flipwatch.main(prog_name="flipwatch", standalone_mode=False))
     except (UserError, click.ClickException) as error:
