@@ -12,11 +12,13 @@ from flipwatch.errors import UserError
 from flipwatch.events import Edit, Event, ModelCall, Totals
 from flipwatch.sources.decoder import Decoder
 from flipwatch.sources.growing_file import GrowingFile
+from flipwatch.sources.read_ahead import can_read_ahead, read_ahead
 from flipwatch.sources.records import LineSplitter
 
 _BUSY_FOR_SECONDS = 5.0
 _BUSY_SEARCH_SECONDS = 0.05
 _QUIET_SEARCH_SECONDS = 0.5
+_READ_AHEAD_BYTES = 8 << 20
 
 
 class Log(Protocol):
@@ -38,13 +40,24 @@ class JsonLinesLog:
         self._main = _FollowedFile(path, new_decoder)
         self._files = {path: self._main}
         self._busy_until = self._search_at = 0.0
+        self._left_to_a_child = False
 
     @property
     def progress(self) -> float:
+        if self._left_to_a_child:
+            return 1.0
         sources = [file.source for file in list(self._files.values())]
         return min(1.0, sum(source.offset for source in sources) / (sum(s.size for s in sources) or 1))
 
     def read(self, final: bool = False) -> Iterator[Event]:
+        if self._left_to_a_child:
+            return iter(())
+        events = self._read_files(final)
+        unread = sum(file.source.size - file.source.offset for file in self._files.values()) if final else 0
+        self._left_to_a_child = unread > _READ_AHEAD_BYTES and can_read_ahead()
+        return read_ahead(events) if self._left_to_a_child else events
+
+    def _read_files(self, final: bool) -> Iterator[Event]:
         now = time.monotonic()
         files = [self._main]
         if final or now >= self._search_at or self._main.has_news():
