@@ -9,8 +9,13 @@ class Copyable:
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        twin.__dict__.update((name, copy(value)) for name, value in self.__dict__.items())
+        twin.__dict__ = {
+            name: copy(value) if isinstance(value, _MUTABLE) else value for name, value in vars(self).items()
+        }
         return twin
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and other.__dict__ == self.__dict__
+
+
+_MUTABLE = (list, set, dict, Copyable)

@@ -1,11 +1,12 @@
 """Count every model call once, and price it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.events import Accuracy, Estimate, ModelCall, ModelDescribed, Totals
@@ -27,6 +28,16 @@ class Share(Struct, frozen=True):
     calls: int = 0
     usage: Usage = Usage()
     dollars: float | None = 0.0
+
+
+def _share_of(charges: list[Charge]) -> Share:
+    classes = zip(*[astuple(charge.call.usage) for charge in charges], strict=True)
+    prices = [charge.dollars for charge in charges if charge.dollars is not None]
+    return Share(
+        len([charge for charge in charges if charge.call.id]),
+        Usage(*map(sum, classes)),
+        sum(prices) if len(prices) == len(charges) else None,
+    )
 
 
 class Spend(Copyable):
@@ -81,12 +92,10 @@ class Spend(Copyable):
             yield from unlisted
 
     def shares(self, key: Callable[[ModelCall], Key]) -> dict[Key, Share]:
-        shares: dict[Key, Share] = {}
+        groups: defaultdict[Key, list[Charge]] = defaultdict(list)
         for charge in self.charges():
-            old = shares.get(name := key(charge.call), Share())
-            dollars = None if old.dollars is None or charge.dollars is None else old.dollars + charge.dollars
-            shares[name] = Share(old.calls + bool(charge.call.id), old.usage + charge.call.usage, dollars)
-        return shares
+            groups[key(charge.call)].append(charge)
+        return {name: _share_of(charges) for name, charges in groups.items()}
 
     def burn_rate(self, now: float, start: float, cache_weight: float) -> float | None:
         """Equivalent tokens a second, over the last few minutes."""

@@ -7,7 +7,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.events import Event
 from flipwatch.limits import Limits
 
-_FIRST_SPACING = 256
+_FIRST_SPACING = 1024
 _MAX_CHECKPOINTS = 96
 
 
