@@ -13,7 +13,6 @@ from flipwatch.events import Control
 from flipwatch.sources.edits import changes_in_patch
 from flipwatch.text import one_line, plain
 from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog, Question
-from flipwatch.tui.screens.handoff import HandoffDialog
 from flipwatch.tui.screens.limits import LimitsDialog
 from flipwatch.tui.tape import Tape
 from flipwatch.tui.views.versions import diff_lines
@@ -83,6 +82,8 @@ class Controls:
         return limits is not None and (await self._send(commands.SetLimits(limits))).ok
 
     async def rotate(self) -> None:
+        from flipwatch.tui.screens.handoff import HandoffDialog  # its editor is slow to import
+
         draft = await self._send(commands.DraftHandoff(), tell=False)
         if not draft.ok:
             return

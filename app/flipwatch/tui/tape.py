@@ -76,7 +76,8 @@ class Tape:
         return self.running and (not self.length or bool(run and run.attached and not self._has_limits))
 
     def _progress_is_due(self) -> bool:
-        if due := time.monotonic() >= self._progress_at:
+        """The few events that introduce a run do not hold back the frame with its first figures."""
+        if (due := time.monotonic() >= self._progress_at) and self.length >= _BATCH:
             self._progress_at = time.monotonic() + _PROGRESS_SECONDS
         return due
 

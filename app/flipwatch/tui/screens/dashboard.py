@@ -18,7 +18,7 @@ from flipwatch.tui.views.notices import alert_notice, end_notice, standing_alert
 from flipwatch.tui.views.review import Review
 from flipwatch.tui.views.status import status_of
 from flipwatch_widgets.banner import Banner, Notice
-from flipwatch_widgets.context_chart import ContextChart
+from flipwatch_widgets.context_chart import ChartView, ContextChart
 from flipwatch_widgets.finding_list import FindingList
 from flipwatch_widgets.heatmap import Heatmap
 from flipwatch_widgets.meter import Meter
@@ -66,6 +66,7 @@ class Dashboard(Vertical):
         self._dismissed: set[Alert | Notice] = set()
         self._on_banner: Alert | Notice | None = None
         self._position = 0
+        self._has_shown_figures = False
         self.with_results = False
         self.with_findings = not tape.feed.live
 
@@ -113,7 +114,7 @@ class Dashboard(Vertical):
             state = playhead.state
             self._position = state.position
             self.show_time()
-            self.chart.show(chart_of(state, moving=self._moving))
+            self._show_chart(state)
             self.heatmap.show(self._heat_rows.view_of(state))
             # Sized for the whole run, so that the panels hold still while the playhead moves.
             self.heatmap.styles.height = len(tape.timeline.latest.files.by_path) + 2
@@ -126,6 +127,12 @@ class Dashboard(Vertical):
                 self.timeline.show(self.review.timeline(playhead, tape.timeline.latest))
             self._on_banner = shown = self._most_pressing(state) if loaded else None
             self.banner.show(alert_notice(shown, tape) if isinstance(shown, Alert) else shown)
+
+    def _show_chart(self, state: RunState) -> None:
+        """A long load's first figures do not wait for the plotting library to be imported."""
+        ready = self._has_shown_figures or self._tape.backlog is not None
+        self.chart.show(chart_of(state, moving=self._moving) if ready else ChartView(empty="Loading…"))
+        self._has_shown_figures |= state.spend.measured
 
     def on_resize(self) -> None:
         needed = _HEIGHT_WITH_FINDINGS if self.findings.display else _HEIGHT
