@@ -1,0 +1,41 @@
+"""A seek in a replay, against loading it."""
+
+import random
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
+from statistics import median
+
+from flipwatch.journal.format import HEADER_LINE, encode
+from flipwatch.opening import open_replay
+from flipwatch.tui.playhead import Playhead
+from flipwatch.tui.tape import Tape
+
+from .bench import Bench, Table, milliseconds
+
+EVENTS = 100_000
+LOG_MEGABYTES = 600  # holds more events than that
+SEEKS = 200
+
+
+def measure(bench: Bench) -> Table:
+    """From a journal, which loads sooner than the agent's own log and so is the harder case."""
+    yield "Events", "Load", "Median seek", "Slowest seek", "Load to slowest seek"
+    home = bench.home("claude", LOG_MEGABYTES)
+    journal = home.folder / "run.jsonl"
+    journal.write_bytes(HEADER_LINE + encode(islice(open_replay(home.log).read(final=True), EVENTS)))
+    tape = Tape(open_replay(str(journal)))
+    with ThreadPoolExecutor() as worker:  # as on the screen
+        load = worker.submit(_seconds, partial(tape.follow, lambda: None)).result()
+    assert tape.length >= EVENTS
+    playhead, positions = Playhead(tape), random.Random(bench.seed).sample(range(EVENTS), SEEKS)
+    seeks = [_seconds(partial(playhead.seek, position)) for position in positions]
+    yield f"{EVENTS:,}", *map(milliseconds, (load, median(seeks), max(seeks))), f"{load / max(seeks):.0f}×"
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
