@@ -46,6 +46,11 @@ def test_the_projects_file_never_loosens_a_limit(configure, line):
     assert "would loosen" in warnings[0]
 
 
+def test_only_a_token_budget_in_the_projects_file_stands_in_for_the_backstop(configure):
+    assert configure(project="max-edits-per-file = 1_000_000")[0]["needs_backstop"]
+    assert not configure(project='budget-tokens = "8M"')[0]["needs_backstop"]
+
+
 @pytest.mark.parametrize(
     ("project", "cause"),
     [

@@ -61,7 +61,7 @@ def test_the_commands_that_need_no_terminal_run(bench, monkeypatch):
 def test_the_settings_are_accepted(tmp_path):
     for block in blocks("toml"):
         (tmp_path / "flipwatch.toml").write_text(block)
-        assert configured({}, tmp_path)[0] != {"models": {}}
+        assert configured({}, tmp_path)[0] != configured({}, tmp_path.parent)[0]
 
 
 def test_the_usage_line_is_metered(tmp_path):

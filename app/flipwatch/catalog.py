@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 from typing import Literal
 
@@ -27,6 +28,7 @@ class Entry:
     summarised: bool = False
     folder: str = ""
     outcome: str = ""
+    """Or, while it is live, its phase."""
     equivalent: int | None = None
     cost_usd: float | None = None
     context: int | None = None
@@ -53,10 +55,17 @@ def entries() -> list[Entry]:
     found = [
         Entry(run, "run", run.id, "", run.is_live(), modified_time(run.journal)) for run in stored_runs()
     ]
-    for agent in AGENTS:
-        found += [
-            Entry(s, "session", s.id, agent.name, s in live, s.modified) for s in agent.sessions(os.environ)
-        ]
+    # A run stands for its sessions, unless one of them has been resumed since.
+    supervised_until = {
+        id: inf if entry.live else entry.modified
+        for entry in sorted(found, key=lambda entry: (entry.live, entry.modified))
+        for id in StoredRun(entry.path.parent).session_ids
+    }
+    for session in (session for agent in AGENTS for session in agent.sessions(os.environ)):
+        if session.modified > supervised_until.get(session.id, -inf):
+            found.append(
+                Entry(session, "session", session.id, session.agent.name, session in live, session.modified)
+            )
     return sorted(
         found, key=lambda entry: (not entry.live, entry.kind != "run" and entry.live, -entry.modified)
     )
@@ -76,7 +85,7 @@ def summarise(entry: Entry) -> Entry:
         summarised=True,
         agent=state.agent or entry.agent,
         folder=state.cwd,
-        outcome="running" if entry.live else state.outcome,
+        outcome=state.phase if entry.live else state.outcome,
         equivalent=round(state.spent) if state.spend.measured else None,
         cost_usd=state.spend.dollars,
         context=state.context.last,

@@ -1,6 +1,7 @@
 """Settings from flags, the project's flipwatch.toml and the user's, in that order."""
 
 import math
+import os
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -51,7 +52,7 @@ def _switch(text: str) -> bool:
 
 
 def _path(text: str) -> Path:
-    return Path(text).expanduser().absolute()
+    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 (Path raises for an unknown user)
 
 
 LIMIT_PARSERS: dict[str, Callable[[str], object]] = {
@@ -99,7 +100,9 @@ def configured(flags: Values, folder: Path) -> tuple[Values, list[str]]:
     warnings = [
         f"Ignoring {name.replace('_', '-')} in {path}: it would loosen your limits." for name in looser
     ]
-    return user | project | flags | {"models": models}, warnings
+    # The project's other caps add to the backstop, because a huge one would otherwise lift it.
+    capped = "budget_tokens" in project or any(cap in user or cap in flags for cap in CAPS)
+    return user | project | flags | {"models": models, "needs_backstop": not capped}, warnings
 
 
 def limits_from(values: Values, **defaults: Any) -> Limits:

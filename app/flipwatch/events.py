@@ -1,11 +1,11 @@
 """The one vocabulary. Every source becomes these events, and the journal stores them as they are."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from flipwatch.limits import Limits
-from flipwatch.usage import Rates, Usage
+from flipwatch.usage import Count, Rates, Usage
 
 Accuracy = Literal["exact", "lower-bound", "estimated"]
 CallKind = Literal["main", "subagent", "compaction", "side"]
@@ -16,7 +16,7 @@ Control = Literal["pause", "kill", "rotate", "budget", "keep"]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, gc=False, tag=True):
-    at: float
+    at: Annotated[float, Meta(ge=0, le=1e12)]
     """Seconds since the epoch, or 0 where the source has no times."""
 
 
@@ -38,7 +38,7 @@ class Prompt(Event, frozen=True):
 
     text: str
     digest: int
-    size: int
+    size: Count
     from_flipwatch: bool = False
     """A handoff, or the request for a summary."""
 
@@ -54,7 +54,7 @@ class ModelCall(Event, frozen=True):
     subagent: str = ""
     """Its kind and id. Never its description, which is the model's text and would reach shared reports."""
     accuracy: Accuracy = "exact"
-    context: int = 0
+    context: Count = 0
     """The prompt's size, where it is not `usage.context`."""
 
     @property
@@ -79,13 +79,13 @@ class Totals(Event, frozen=True):
 class Estimate(Event, frozen=True):
     """The tokens in all visible output so far. It stands only until real usage arrives."""
 
-    tokens: int
+    tokens: Count
 
 
 class Output(Event, frozen=True):
     kind: Literal["reply", "thinking", "stdout", "stderr", "notice"]
     text: str
-    size: int = 0
+    size: Count = 0
     """Characters before the text was abridged."""
     subagent: str = ""
 
@@ -98,14 +98,14 @@ class ToolCall(Event, frozen=True):
     """The command, path or pattern."""
     digest: int
     """Equal for calls with equal input."""
-    size: int = 0
+    size: Count = 0
     subagent: str = ""
 
 
 class ToolResult(Event, frozen=True):
     id: str
     text: str
-    size: int
+    size: Count
     failure: int = 0
     """0 for success; otherwise equal for results that failed the same way."""
 
@@ -119,7 +119,7 @@ class Change(Struct, frozen=True, omit_defaults=True, gc=False):
 
     old: str
     new: str
-    line: int = 0
+    line: Count = 0
     """Where `new` starts, counted from 1; 0 if unknown."""
 
 
@@ -142,8 +142,8 @@ class Edit(Event, frozen=True):
 
     id: str
     path: str
-    added: int
-    removed: int
+    added: Count
+    removed: Count
     hunks: tuple[Hunk, ...]
     changes: tuple[Change, ...] = ()
     tool: str = ""
@@ -192,15 +192,15 @@ class ModelDescribed(Event, frozen=True):
     model: str
     rates: tuple[Rates, ...] = ()
     """By rising `above`."""
-    window: int = 0
+    window: Count = 0
 
 
 class NetDiff(Event, frozen=True):
     """The working tree against the tree at the start."""
 
-    files: int
-    added: int
-    removed: int
+    files: Count
+    added: Count
+    removed: Count
 
 
 class PhaseChanged(Event, frozen=True):
@@ -215,7 +215,7 @@ class Trouble(Event, frozen=True):
 
 
 class Damage(Event, frozen=True):
-    lines: int = 1
+    lines: Count = 1
 
 
 class Rotation(Event, frozen=True):
@@ -229,7 +229,7 @@ class VersionKept(Event, frozen=True):
     """The user restored the version after edit number `version`. `discarded` is what the file held."""
 
     path: str
-    version: int
+    version: Count
     discarded: bytes
 
 

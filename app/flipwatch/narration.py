@@ -28,7 +28,7 @@ def news(item: Alert | Rotation | PhaseChanged, state: RunState) -> str | None:
         case Rotation():
             return f"rotation {len(state.rotations)}: {one_line(item.reason)}"
         case PhaseChanged(phase="paused") if state.run:
-            return f"paused. `flipwatch watch {state.run.id}` lets you raise a limit, resume or kill."
+            return f"PAUSED. {one_line(item.reason)} Resume or kill it in `flipwatch watch {state.run.id}`."
     return None
 
 

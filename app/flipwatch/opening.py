@@ -23,7 +23,7 @@ _ALIVE_CHECK_SECONDS = 0.5
 
 
 def resolve(source: str) -> StoredRun | Session | Path:
-    path = Path(source).expanduser()
+    path = Path(source)
     if not path.is_file() and (run := find_run(source)):
         return run
     if (run := StoredRun(path.absolute())).journal.is_file():

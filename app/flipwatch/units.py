@@ -1,8 +1,11 @@
 """Read and write sizes, durations, dollars and times as people spell them."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
+
+LATEST_TIME = 2**32
+"""In seconds since the epoch: the year 2106."""
 
 _SIZE = re.compile(r"(\d{1,3}(?:,\d{3})+|\d+(?:_\d+)*(?:\.\d+)?|\.\d+) ?([kmb]?)", re.IGNORECASE)
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
@@ -68,9 +71,13 @@ def format_stopwatch(seconds: float) -> str:
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
 
 
+def utc_time(at: float) -> datetime:
+    return datetime.fromtimestamp(min(max(at, 0), LATEST_TIME), UTC)
+
+
 def format_clock(at: float) -> str:
     """The local time of day, or nothing where the source has no times."""
-    return f"{datetime.fromtimestamp(at):%H:%M:%S}" if at else ""
+    return f"{utc_time(at).astimezone():%H:%M:%S}" if at else ""
 
 
 def counted(number: int, noun: str) -> str:

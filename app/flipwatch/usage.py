@@ -13,11 +13,11 @@ Count = Annotated[int, Meta(ge=0, le=10**15)]
 class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     """Four classes that never overlap. Output includes reasoning."""
 
-    input: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    output: int = 0
-    cache_write_1h: int = 0
+    input: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    output: Count = 0
+    cache_write_1h: Count = 0
     """The part of `cache_write` that is billed at the one-hour rate."""
 
     @property

@@ -18,6 +18,7 @@ from support.agent_trials import (
 
 CASES = sorted(DATA.glob("claude-code/*/expect.json"))
 CAPTURES = DATA / "claude-code/captures"
+OWN_COMMAND = "<command-name>/fix</command-name>\n<command-args>12</command-args>"
 CLAUDE = ClaudeCode()
 
 
@@ -99,12 +100,14 @@ def test_only_what_the_user_typed_is_a_prompt(tmp_path):
         {"type": "user", "message": {"content": "Fix it."}},
         {"type": "user", "message": {"content": "<system-reminder>x</system-reminder>"}},
         {"type": "user", "isCompactSummary": True, "message": {"content": "Summary"}},
+        {"type": "user", "message": {"content": "<command-name>/clear</command-name>"}},
+        {"type": "user", "message": {"content": "<command-message>fix</command-message>" + OWN_COMMAND}},
         {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "And test it."}},
     ]
 
     prompts = events_in(write_rows(tmp_path / "s.jsonl", rows), Prompt)
 
-    assert [prompt.text for prompt in prompts] == ["Fix it.", "And test it."]
+    assert [prompt.text for prompt in prompts] == ["Fix it.", "/fix 12", "And test it."]
 
 
 def test_spoilt_rows_are_counted_and_never_raise():

@@ -49,6 +49,8 @@ def flipwatch(monkeypatch, capfd, tmp_path):
         ("report .", "is a folder"),
         ("report last", "no run has been started"),
         ("kill abc", "there is no run abc"),
+        ("run --report same --journal same -- true", "must be different files"),
+        ("report " + "x" * 300, "too long"),
         ("watch", "no agent is running"),
         ("watch --pid 1", "process 1"),
     ],
@@ -112,7 +114,7 @@ def test_ls_puts_live_runs_first_and_prune_asks_and_spares_them(bench):
     ended = bench.stored
 
     rows = bench.flipwatch("ls").stdout.splitlines()
-    assert rows[1].split()[:3] == [live.id, "running", "claude-code"]
+    assert [row.split()[:2] for row in rows[1:]] == [[live.id, "running"], [ended.id, "finished"]]
     assert ended.id in bench.flipwatch("prune", input="n\n").stdout
     assert len(stored_runs()) == 2
     bench.flipwatch("prune", input="y\n")

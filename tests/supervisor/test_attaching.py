@@ -77,7 +77,8 @@ def test_observing_stores_nothing_and_ends_with_the_agent(bench):
 
 
 def test_a_shells_foreground_job_is_paused_only_after_a_warning_and_runs_again_only_after_fg(bench, terminal):
-    terminal.type(str(bench.agent(WORKING + "call_for_ever()", "claude")))
+    script = "import tty; tty.setcbreak(0); " + WORKING + "note('keys', sys.stdin.read(1)); call_for_ever()"
+    terminal.type(str(bench.agent(script, "claude")))
     bench.await_note("ready")
     attach(bench, "--budget-tokens", "1M")
 
@@ -88,6 +89,8 @@ def test_a_shells_foreground_job_is_paused_only_after_a_warning_and_runs_again_o
     assert bench.state().phase == "paused"
     terminal.type("fg")
     wait_until(lambda: bench.state().phase == "running")
+    terminal.press("Escape")
+    assert bench.await_note("keys") == "\x1b", "its terminal's modes are back"
     bench.flipwatch("kill", "last")
 
     terminal.type("echo the shell $((40 + 2))")
@@ -112,3 +115,24 @@ def test_an_interactive_agent_keeps_its_terminal_through_a_pause_and_leaves_it_u
     terminal.await_text("status=13")
     terminal.type("stty -a | grep -c ' icanon' | sed s/^/cooked=/")
     terminal.await_text("cooked=1")
+
+
+def test_with_two_agents_in_the_folder_the_user_must_choose(bench):
+    agent = bench.agent("begin('go'); wait_for('done')", "claude")
+    pids = [bench.spawn(agent).pid for _ in range(2)]
+    bench.await_note("pids", 2)
+
+    refusal = bench.flipwatch("watch", status=2).stderr
+
+    assert all(f"--pid {pid}" in refusal for pid in pids)
+
+
+def test_an_agent_under_a_launcher_is_not_the_shells_job_and_resumes_without_fg(bench, terminal):
+    terminal.type(f"sh -c '{bench.agent(WORKING + 'call_for_ever()', 'claude')}; true'")
+    pid = bench.await_note("pids")
+    attach(bench, "--budget-tokens", "1M")
+
+    bench.flipwatch("pause", "last")
+    bench.flipwatch("resume", "last")
+
+    assert not is_frozen(pid)

@@ -153,3 +153,14 @@ def test_two_runs_in_one_repository_keep_apart(bench):
     assert not is_frozen(first_pid)
     bench.signal("done")
     assert bench.finish(other, 0)["tokens"]["input"] == 111
+
+
+def test_a_reader_that_has_stalled_delays_neither_the_limit_nor_the_report(bench):
+    agent = bench.agent("while True: print('x' * 999)")
+
+    process = bench.start("--max-time", "1s", "--budget-tokens", "none", "--", agent, stdout=subprocess.PIPE)
+
+    wait_until(lambda: "LIMIT" in bench.stderr)
+    assert bench.report_file.exists()
+    assert set(process.stdout.read().split(b"\n")[:-1]) == {b"x" * 999}
+    assert process.wait() == 11

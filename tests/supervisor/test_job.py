@@ -14,6 +14,7 @@ from flipwatch.supervisor.shell import split_shell_string
     "template",
     [
         ("printf", "%s", "<{task}>"),
+        ("bash", "--norc", "-c", "-eo", "pipefail", "--", "printf %s \\<{task}\\>"),
         ("bash", "-ec", "printf %s '<{task}>'"),
         split_shell_string('printf %s "<{task}>" | cat'),
         split_shell_string("true && printf %s \\<{task}\\>"),

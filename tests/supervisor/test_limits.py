@@ -20,10 +20,11 @@ def test_at_most_one_call_follows_the_one_that_crossed_the_budget(bench, name):
     assert "of 5,000 tokens (exact)" in bench.stderr.splitlines()[-1]
 
 
-def test_an_agent_that_ignores_sigterm_gets_no_more_calls_for_it(bench):
-    agent = bench.agent("signal.signal(signal.SIGTERM, signal.SIG_IGN); call_for_ever()")
+@pytest.mark.parametrize("name", ["agent", "claude"])
+def test_an_agent_that_ignores_sigterm_and_holds_a_file_open_gets_no_more_calls_for_it(bench, name):
+    script = "signal.signal(signal.SIGTERM, signal.SIG_IGN); f = open('o', 'w'); call_for_ever(1000, .25)"
 
-    bench.run("--budget-tokens", 3000, "--", agent, status=11)
+    bench.run("--budget-tokens", 3000, "--", bench.agent(script, name), status=11)
 
     assert len(bench.notes("calls")) <= 4
 

@@ -1,5 +1,7 @@
 import subprocess
 
+import pytest
+
 from support.workbench import wait_until
 
 
@@ -84,3 +86,52 @@ def test_our_own_files_in_the_tree_are_not_edits_and_no_git_is_needed(bench, tmp
 
     assert [(file["path"], file["edits"]) for file in report["files"]] == [("cache.py", 1)]
     assert report["net_diff"] == {"files": 1, "added": 4, "removed": 0}
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2020-01-01T00:00:00Z", "2040-01-01T00:00:00Z", "9999-12-31T23:59:59-12:00", None]
+)
+def test_a_logs_clock_changes_neither_the_spend_nor_the_time(bench, stamp):
+    row = "{'id': str(n), 'usage': {'input_tokens': 1000}}"
+    script = f"for n in range(3): log('assistant', timestamp={stamp!r}, message={row}); time.sleep(0.1)"
+
+    report = bench.run("--max-time", "1h", "--", bench.agent(script, "claude"))
+
+    assert report["tokens"]["input"] == 3000
+    assert report["elapsed_s"] < 3600
+
+
+def test_usage_lines_count_however_they_are_dressed(bench):
+    usage = '"usage": {"input_tokens": 1000}'
+    lines = [
+        '{"type": "user", "message": {"content": "hello"}}',
+        f'{{"type": "assistant", "message": {{{usage}}}}}',
+        f'{{"type": "assistant", "message": {{{usage}}}}}',
+        f'{{"type": "turn.completed", {usage}}}',
+        f"\x1b[1;39m{{\x1b[0m{usage}}}",
+        f"...{{{usage}}}",
+        '{"usage": {"input_tokens": 1000.0}}',
+    ]
+
+    report = bench.run("--", "printf", "%s\\n", *lines)
+
+    assert (report["calls"], report["tokens"]["input"]) == (6, 6000)
+
+
+def test_the_users_own_flips_beside_the_agents_edits_trigger_nothing(bench):
+    script = """
+        for n in range(6):
+            def write():
+                Path(f"step{n}.py").write_text("x = 1\\n")
+                note("edits"); wait_for(f"flipped-{n}")
+            use_tool(name="Write", work=write, file_path=f"step{n}.py", content="x = 1\\n")
+    """
+    process = bench.start("--on-oscillation", "kill", "--", bench.agent(script, "claude"))
+
+    for n in range(6):
+        bench.await_note("edits", n + 1)
+        (bench.project / "mine.py").write_text(f"DEBUG = {n % 2}\n")
+        wait_until(lambda n=n: len(getattr(bench.state().files.by_path.get("mine.py"), "marks", ())) > n)
+        bench.signal(f"flipped-{n}")
+
+    assert "mine.py" not in [file["path"] for file in bench.finish(process, 0)["files"]]

@@ -45,6 +45,8 @@ class Launch:
     session_id: str = ""
     log: Path | None = None
     """Where the log will be, if the launch chose that."""
+    is_new: bool = False
+    """We made up the session's id, so all that its log will hold is this run's."""
 
 
 class Agent:

@@ -51,7 +51,7 @@ class _Row(Struct):
 
 
 class UsageLines(Decoder[_Row]):
-    rows = msgspec.json.Decoder(_Row)
+    rows = msgspec.json.Decoder(_Row, strict=False)  # some programs write counts as 1000.0 or "1000"
 
     def __init__(self, session: str) -> None:
         self._session = session

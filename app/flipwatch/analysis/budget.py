@@ -14,6 +14,7 @@ class Budget(Copyable):
     def __init__(self, limits: Limits) -> None:
         self.set(limits)
         self.since = 0.0
+        self._known_unpriced: set[str] = set()
         self._usage_before = Usage()
         self._dollars_before = 0.0
         self._edits: dict[str, int] = {}
@@ -21,7 +22,7 @@ class Budget(Copyable):
     def set(self, limits: Limits) -> None:
         self.limits = limits
         self.exceeded: dict[AlertKind, Alert] = {}
-        self._warned: set[str] = set()
+        self._warned: set[AlertKind] = set()
 
     def start_counting(self, at: float, spend: Spend) -> None:
         self.since, self._usage_before, self._dollars_before = at, spend.usage, spend.known_dollars
@@ -40,8 +41,8 @@ class Budget(Copyable):
             yield from self._check(
                 "dollars", "dollar budget", self.dollars_used(spend), dollars, format_dollars
             )
-            for model in sorted(spend.unpriced - self._warned):
-                self._warned.add(model)
+            for model in sorted(spend.unpriced - self._known_unpriced):
+                self._known_unpriced.add(model)
                 message = (
                     f"No price is known for {model or 'this model'}, so the dollar budget leaves it out."
                 )

@@ -128,7 +128,7 @@ class Spend(Copyable):
             self._inexact.pop(call.id, None)
         if call.accuracy != "exact":
             self._inexact[call.id] = call
-        if (totals := self._totals.get(call.session)) and call.at <= totals.at:
+        if (totals := self._totals.get(call.session)) and 0 < call.at <= totals.at:
             self.add_totals(totals, position)  # the totals already held this call
         return index
 

@@ -1,6 +1,6 @@
 """Work out what `flipwatch watch` was pointed at, and attach to it."""
 
-import sys
+import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -26,6 +26,7 @@ from flipwatch.supervisor.observing import ObservingFeed
 from flipwatch.supervisor.targets import target_for
 
 _FOLLOW_SECONDS = 0.1
+_OUTPUTS = ("on_event", "report", "journal")
 
 
 def attach(source: str | StoredRun | Session | None, pid: int | None, flags: Values) -> int:
@@ -40,6 +41,9 @@ def attach(source: str | StoredRun | Session | None, pid: int | None, flags: Val
         found = recognise_file(found)
     if not (target := target_for(found, pid)):
         raise UserError("no agent is running in this folder; start one, or name a log, a run or --pid")
+    for run in stored_runs():
+        if target.session and run.is_live() and target.session.id in run.session_ids:
+            return _watch_run(run, flags)  # one agent has one supervisor
     return _watch_agent(target, flags)
 
 
@@ -49,6 +53,8 @@ def _live_run_here() -> StoredRun | None:
 
 
 def _watch_run(run: StoredRun, flags: Values) -> int:
+    if given := next((name for name in _OUTPUTS if flags.get(name)), None):
+        raise UserError(f"--{given.replace('_', '-')} cannot be added to a run that has started")
     feed = RunFeed(run)
     if changes := {name: flags[name] for name in LIMIT_PARSERS if flags.get(name) is not None}:
         current, wanted = RunState().apply_all(RunFeed(run).read()).limits, limits_from(changes)
@@ -72,13 +78,7 @@ def _watch_agent(target: Target, flags: Values) -> int:
         )
     subject = AttachedAgent(target)
     settings = settings_from(values, limits, [*warnings, *_cautions(subject, limits)])
-    if (
-        acts
-        or flags.get("on_event")
-        or flags.get("report")
-        or flags.get("journal")
-        or (headless and limits.capped)
-    ):
+    if acts or any(map(flags.get, _OUTPUTS)) or (headless and limits.capped):
         return supervise(lambda *_: subject, settings, "headless" if headless else "screen")
     feed = ObservingFeed(subject, settings)
     return _follow(feed) if headless else show_live(feed)
@@ -92,7 +92,7 @@ def _cautions(subject: AttachedAgent, limits: Limits) -> Iterator[str]:
 
 
 def _is_headless(values: Values) -> bool:
-    return bool(values.get("headless")) or not sys.stdout.isatty()
+    return bool(values.get("headless")) or not os.isatty(1)
 
 
 def _follow(feed: Feed) -> int:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from flipwatch.agents.recognise import agent_named
 from flipwatch.cli.supervising import settings_from, supervise
-from flipwatch.config import CAPS, Settings, Values, configured, limits_from
+from flipwatch.config import Settings, Values, configured, limits_from
 from flipwatch.errors import UserError
 from flipwatch.limits import BACKSTOP_TOKENS, Limits
 from flipwatch.sources.prices import PriceList
@@ -20,6 +19,7 @@ from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.shell import PLACEHOLDER, split_shell_string
 
 _MAX_TASK_BYTES = 1 << 20
+_MAX_ARGUMENT_BYTES = 120 << 10  # Linux allows 128 KiB, and a handoff needs some of it
 
 
 def launch(command: Sequence[str], cwd: Path, flags: Values) -> int:
@@ -31,7 +31,7 @@ def launch(command: Sequence[str], cwd: Path, flags: Values) -> int:
     agent = agent_named(values["agent"]) if "agent" in values else None
     job = Job(template, _task(values, flags), cwd, _mode(values), agent)
     limits = limits_from(values, on_budget="pause" if job.mode == "screen" else "kill")
-    if backstop := not any(cap in values for cap in CAPS):
+    if backstop := values["needs_backstop"]:
         action = "warn" if job.mode == "interactive" else limits.on_budget
         limits = limits_from(values, budget_tokens=BACKSTOP_TOKENS, on_budget=action)
     settings = settings_from(values, limits, [*warnings, *_weak_points(job, limits)])
@@ -41,7 +41,7 @@ def launch(command: Sequence[str], cwd: Path, flags: Values) -> int:
 
 def _mode(values: Values) -> Mode:
     if not values.get("interactive"):
-        return "headless" if values.get("headless") or not sys.stdout.isatty() else "screen"
+        return "headless" if values.get("headless") or not os.isatty(1) else "screen"
     if values.get("headless"):
         raise UserError("--interactive and --headless cannot be combined")
     if not (os.isatty(0) and os.isatty(1)):
@@ -89,9 +89,13 @@ def _check(job: Job, settings: Settings) -> None:
         and (size := count_tokens(task)) > budget
     ):
         raise UserError(f"the task alone is {size:,} tokens, which is over the budget of {budget:,}")
+    command = job.first().command
+    if len(os.fsencode(task)) > _MAX_ARGUMENT_BYTES and job.has_placeholder:
+        raise UserError(
+            f"the task is over {_MAX_ARGUMENT_BYTES >> 10} KiB, too long for an argument; give it on stdin"
+        )
     if not job.is_direct:
         return
-    command = job.first().command
     job.agent.prepare(command, job.cwd)
     model = job.agent.model_in(command) if limits.budget_usd else None
     if model and not PriceList(settings.models).describe(model, time.time()).rates:

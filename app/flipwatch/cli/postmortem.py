@@ -68,19 +68,13 @@ def report(
     """
     from flipwatch import reports
     from flipwatch.analysis.state import RunState
-    from flipwatch.narration import EXIT_STATUS
 
     _protect(source, output)
     stream = _open(source).read(final=True)
     events = list(stream) if format == "html" and with_content else []
     state = RunState(_what_if(flags)).apply_all(events or stream)
     _write(reports.render(state, format, with_content=with_content, width=_width(), events=events), output)
-    if not check:
-        return 0
-    if not state.what_if:
-        return EXIT_STATUS.get(state.outcome, 0)
-    _refuse_inert_check(state)
-    return EXIT_STATUS[state.first_stop.outcome] if state.first_stop else EXIT_STATUS.get(state.outcome, 0)
+    return _status_of_check(state) if check else 0
 
 
 @click.command()
@@ -120,13 +114,19 @@ def _what_if(flags: dict[str, Any]) -> Limits | None:
     return limits_from(given) if given else None
 
 
-def _refuse_inert_check(state: RunState) -> None:
+def _status_of_check(state: RunState) -> int:
+    from flipwatch.narration import EXIT_STATUS
+
+    if not state.what_if:
+        return EXIT_STATUS.get(state.outcome, 0)
     if state.first_stop:
-        return
+        return EXIT_STATUS[state.first_stop.outcome]
     if state.limits.budget_usd and state.spend.dollars is None:
         raise UserError("cannot check --budget-usd: the run's price is unknown; set it in flipwatch.toml")
     if state.limits.max_time and state.elapsed is None:
         raise UserError("cannot check --max-time: the log has no times")
+    was_stopped_by_its_own_limits = state.outcome in ("limit", "oscillation")
+    return 0 if was_stopped_by_its_own_limits else EXIT_STATUS.get(state.outcome, 0)
 
 
 def _protect(source: str, output: Path | None) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 import shutil
-import sys
 import time
 from dataclasses import fields
 from typing import TYPE_CHECKING
@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from flipwatch.catalog import Entry
 
 _NOTHING_YET = 'No runs or sessions yet. Try `flipwatch demo`, or `flipwatch run -- claude -p "your task"`.'
-_COLUMNS = "{:<10} {:<11} {:<11} {:>10} {:>7} {:>8} {:>7} {:>6}  {}"
+_COLUMNS = "{:<8} {:<11} {:<11} {:>6} {:>6} {:>7} {:>7} {:>6} "
+_NARROWEST_FOLDER = 10
 
 
 def browse() -> int:
     """Let the user pick a run or a session, and open it."""
-    if not sys.stdout.isatty():
+    if not os.isatty(1):
         _print_table()
         return 0
     from flipwatch import tui
@@ -63,21 +64,22 @@ def _print_table() -> None:
         click.echo(_NOTHING_YET)
         return
     click.echo(
-        _COLUMNS.format("ID", "STATE", "AGENT", "AGE", "TOKENS", "COST", "CONTEXT", "ALERTS", "FOLDER")
+        _COLUMNS.format("ID", "STATE", "AGENT", "AGE", "TOKENS", "COST", "CONTEXT", "ALERTS") + "FOLDER"
     )
     for entry in map(summarise, found):
         row = _COLUMNS.format(
             one_line(entry.short_id),
             "session" if entry.outcome == "unknown" and entry.kind == "session" else entry.outcome,
             one_line(entry.agent, 11),
-            format_duration(max(0, time.time() - entry.modified)),
+            " ".join(format_duration(max(0, time.time() - entry.modified)).split()[:2]),
             "?" if entry.equivalent is None else format_size(entry.equivalent),
             "?" if entry.cost_usd is None else format_dollars(entry.cost_usd),
             "?" if entry.context is None else format_size(entry.context),
             entry.alerts or "",
-            one_line(entry.problem or entry.folder),
         )
-        click.echo(row)
+        place = one_line(entry.problem or entry.folder, 1000)
+        room = max(shutil.get_terminal_size().columns - len(row), _NARROWEST_FOLDER)
+        click.echo(row + (f"…{place[1 - room :]}" if os.isatty(1) and len(place) > room else place))
 
 
 @click.command()

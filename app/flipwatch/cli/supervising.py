@@ -22,6 +22,9 @@ def settings_from(values: Values, limits: Limits, warnings: Sequence[str]) -> Se
     report = values.get("report")
     if report and (report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK)):
         raise UserError(f"cannot write the report to {report}")
+    files = [path.resolve() for name in ("task_file", "report", "journal") if (path := values.get(name))]
+    if len(set(files)) < len(files):
+        raise UserError("--task-file, --report and --journal must be different files")
     return Settings(
         limits,
         values["models"],

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -22,7 +21,7 @@ def say(line: str) -> None:
 
 
 def show(feed: Feed, what_if: Limits | None = None) -> RunState:
-    if not sys.stdout.isatty():
+    if not os.isatty(1):
         raise UserError("the screen needs a terminal; `flipwatch report` works without one")
     if not os.isatty(0):  # it was the agent's
         os.dup2(os.open(os.ttyname(1), os.O_RDWR), 0)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import platformdirs
 
 from flipwatch.errors import UserError
@@ -17,6 +18,10 @@ from flipwatch.text import encodable
 
 def state_folder() -> Path:
     return Path(os.environ.get("FLIPWATCH_HOME") or platformdirs.user_state_dir("flipwatch")).absolute()
+
+
+class _ActiveSession(msgspec.Struct):
+    sessions: list[str]
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,16 @@ class StoredRun:
     @property
     def socket_link(self) -> Path:
         return self.folder / "control.sock"
+
+    @property
+    def active_session(self) -> Path:
+        return self.folder / "active_session.json"
+
+    @property
+    def session_ids(self) -> list[str]:
+        with suppress(OSError, ValueError):
+            return msgspec.json.decode(self.active_session.read_bytes(), type=_ActiveSession).sessions
+        return []
 
     @property
     def lock(self) -> Path:

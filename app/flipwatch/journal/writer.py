@@ -23,6 +23,8 @@ class JournalWriter:
         self._full_told = False
         try:
             self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+            if path.is_file():
+                path.chmod(0o600)  # it may have existed
         except OSError as error:
             raise UserError(f"cannot write {path}: {error.strerror}") from error
         self.write([])

@@ -1,7 +1,6 @@
 """The report for scripts. docs/reports.md gives the schema; what cannot be known is null."""
 
 import json
-from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import asdict
@@ -13,6 +12,7 @@ from flipwatch.analysis.sessions import rotation_gain, sessions
 from flipwatch.analysis.spend import Share
 from flipwatch.analysis.state import RunState
 from flipwatch.analysis.what_if import saved_by, verdict
+from flipwatch.units import utc_time
 from flipwatch.usage import Usage
 
 SCHEMA = 1
@@ -29,7 +29,7 @@ def whole(number: float | None) -> int | None:
 
 
 def utc(at: float) -> str | None:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds") if at else None
+    return utc_time(at).isoformat(timespec="milliseconds") if at else None
 
 
 def edited_files(state: RunState) -> list[FileHistory]:

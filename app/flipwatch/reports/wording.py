@@ -1,6 +1,5 @@
 """The sentences that the text and HTML reports share. They are plain text, on one line each."""
 
-from datetime import datetime
 from statistics import fmean
 
 from flipwatch.analysis.files import FileHistory
@@ -9,7 +8,7 @@ from flipwatch.analysis.sessions import Session, rotation_gain
 from flipwatch.analysis.simulation import Simulation
 from flipwatch.analysis.state import RunState
 from flipwatch.text import one_line
-from flipwatch.units import counted, format_dollars, format_duration, format_size
+from flipwatch.units import counted, format_dollars, format_duration, format_size, utc_time
 
 SESSION_COLUMNS = ("session", "calls", "mean context", "peak", "per call", "spent")
 _SAVING_WORTH_A_HINT = 0.1
@@ -33,7 +32,7 @@ def headline(state: RunState) -> str:
 def about(state: RunState) -> str:
     facts = [one_line(state.agent) or "unknown agent", one_line(state.context.model)]
     if state.elapsed is not None:
-        started = datetime.fromtimestamp(state.started_at).astimezone()
+        started = utc_time(state.started_at).astimezone()
         facts += [f"{started:%Y-%m-%d %H:%M %Z}", format_duration(state.elapsed)]
     if state.damaged_lines:
         facts.append(counted(state.damaged_lines, "damaged line"))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, Struct
 
 from flipwatch.events import Event, ModelCall, ModelDescribed, Totals
+from flipwatch.units import utc_time
 from flipwatch.usage import Count, Rates
 
 if TYPE_CHECKING:
@@ -82,9 +83,7 @@ def _published(model: str) -> "ModelInfo | None":
 
 
 def _rates(info: "ModelInfo | None", own: ModelSettings, at: float) -> tuple[Rates, ...]:
-    published = (
-        info.get_prices(datetime.fromtimestamp(at, UTC) if at else datetime.now(UTC)) if info else None
-    )
+    published = info.get_prices(utc_time(at) if at else datetime.now(UTC)) if info else None
     steps: dict[str, dict[int, float]] = {}
     for name in ("input", "cache_read", "cache_write", "cache_write_1h", "output"):
         price = getattr(own, name)

@@ -14,7 +14,19 @@ _MAX_PARTIAL_TEXT_BYTES = 1 << 16
 _PARTIAL_LINE_SECONDS = 0.5
 _SAMPLE_BYTES, _SAMPLES = 4096, 8
 
-JSON_LINE = re.compile(rb"^[ \t]*(\{[^\n]*)\n?", re.MULTILINE)
+_ROW = re.compile(rb'^(?:[ \t]*|([^\n{]*+)(?=[^\n]*"usage"))(\{[^\n]*)\n?', re.MULTILINE)
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+
+
+def split_rows(printed: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Pairs of some text and the row after it. Only a usage line may have other text before it."""
+    start = 0
+    if b'"usage"' in printed:
+        printed = _COLOUR.sub(b"", printed)
+    for match in _ROW.finditer(printed) if b"{" in printed else ():
+        yield printed[start : match.start()] + (match[1] + b"\n" if match[1] else b""), match[2]
+        start = match.end()
+    yield printed[start:], b""
 
 
 class WholeLines:
@@ -84,7 +96,7 @@ class OutputEstimate:
         self._tokens = self._told = 0
         self._told_at = 0.0
 
-    def hold(self, text: bytes | bytearray) -> None:
+    def hold(self, text: bytes) -> None:
         """Counting loads a large vocabulary, so it waits until an estimate is needed."""
         if len(self._uncounted) < MAX_ROW_BYTES * 4:
             self._uncounted += text

@@ -7,6 +7,7 @@ from zlib import crc32
 
 from flipwatch.events import Output, Prompt, ToolCall, ToolKind, ToolResult
 from flipwatch.text import abridge
+from flipwatch.units import LATEST_TIME
 
 MAX_PROMPT_CHARACTERS = 200_000
 MAX_OUTPUT_CHARACTERS = 8_000
@@ -15,14 +16,13 @@ MAX_TARGET_CHARACTERS = 600
 OWN_PROMPT_MARK = "[flipwatch]"
 """Opens each prompt that flipwatch itself sends to an agent."""
 
-_DURATION_OR_ADDRESS = re.compile(r"\d+\.\d+|\d+ ?m?s\b|0x[0-9a-f]+|\d+:\d+:\d+")
+# The lookahead spares each other character four attempts.
+_DURATION_OR_ADDRESS = re.compile(r"(?=\d)(?:\d+\.\d+|\d+ ?m?s\b|0x[0-9a-f]+|\d+:\d+:\d+)")
 
 
 def prompt(at: float, text: str) -> Prompt:
     digest = crc32(" ".join(text.split()).encode())
-    return Prompt(
-        at, abridge(text, MAX_PROMPT_CHARACTERS), digest, len(text), OWN_PROMPT_MARK in text
-    )
+    return Prompt(at, abridge(text, MAX_PROMPT_CHARACTERS), digest, len(text), OWN_PROMPT_MARK in text)
 
 
 def output(
@@ -44,7 +44,11 @@ def tool_result(at: float, id: str, text: str, failed: bool) -> ToolResult:
     return ToolResult(at, id, excerpt, len(text), failure)
 
 
-def epoch_seconds(timestamp: str) -> float:
-    """An ISO 8601 time, taken as UTC if it names no zone."""
-    moment = datetime.fromisoformat(timestamp)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+def epoch_seconds(timestamp: str, otherwise: float) -> float:
+    """An ISO 8601 time, taken as UTC if it names no zone. Nonsense must not cost a row its usage."""
+    try:
+        moment = datetime.fromisoformat(timestamp)
+        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except ValueError:
+        return otherwise
+    return seconds if 0 < seconds < LATEST_TIME else otherwise

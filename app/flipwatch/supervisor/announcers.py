@@ -1,12 +1,13 @@
 """Tell the terminal, the user's hook and other programs about the run, without waiting for them."""
 
 import os
-import subprocess
+import signal
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
 
 import msgspec
 
@@ -44,7 +45,7 @@ class Announcer:
 
 
 class Console(Announcer):
-    """Progress on stderr. When the agent has the terminal, only the bell and the desktop notification."""
+    """Progress on stderr. When the agent has the terminal, only the bell, the notification and a pause."""
 
     def __init__(self, silent: bool) -> None:
         super().__init__()
@@ -53,7 +54,9 @@ class Console(Announcer):
         self._spent = 0.0
 
     def announce(self, news: Sequence[Alert | Event], state: RunState) -> None:
-        text = "" if self._silent else "".join(f"flipwatch: {line}\n" for line in self._lines(news, state))
+        shown = [item for item in news if isinstance(item, PhaseChanged)] if self._silent else news
+        ending = "\r\n" if self._silent else "\n"  # the agent's terminal is raw
+        text = "".join(f"flipwatch: {line}{ending}" for line in self._lines(shown, state))
         loud = [item.message for item in news if isinstance(item, Alert) and not item.quiet]
         if loud and os.isatty(2):
             text += "\a" + desktop_notification(loud[-1])
@@ -64,7 +67,8 @@ class Console(Announcer):
         for item in news:
             if isinstance(item, Alert | Rotation | PhaseChanged) and (line := narration.news(item, state)):
                 yield line
-        if time.monotonic() > self._progress_at and state.spent != self._spent and not state.end:
+        is_due = time.monotonic() > self._progress_at and state.spent != self._spent
+        if is_due and not (self._silent or state.end):
             self._progress_at, self._spent = time.monotonic() + _PROGRESS_SECONDS, state.spent
             yield narration.progress(state)
 
@@ -89,16 +93,14 @@ class EventHook(Announcer):
 
     def _call(self, message: bytes) -> None:
         with (self._run.folder / "on-event.log").open("ab") as log:
-            subprocess.run(
-                self._command,
-                shell=True,
-                input=message,
-                stdout=log,
-                stderr=log,
-                cwd=self._cwd,
-                timeout=HOOK_SECONDS,
-                start_new_session=True,
+            hook = Popen(
+                self._command, shell=True, stdin=PIPE, stdout=log, stderr=log, cwd=self._cwd, process_group=0
             )
+        try:
+            hook.communicate(message, HOOK_SECONDS)
+        except TimeoutExpired:
+            os.killpg(hook.pid, signal.SIGKILL)
+            hook.wait()
 
 
 class ActiveSession:
@@ -113,9 +115,10 @@ class ActiveSession:
                 "run": self._run.id,
                 "agent": state.agent,
                 "session": state.session or None,
+                "sessions": list(state.sessions),
                 "cwd": state.cwd,
                 "rotations": len(state.rotations),
                 "outcome": state.outcome,
             }
             with suppress(OSError):  # the journal reports a full disk
-                write_private(self._run.folder / "active_session.json", msgspec.json.encode(facts))
+                write_private(self._run.active_session, msgspec.json.encode(facts))

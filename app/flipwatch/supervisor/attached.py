@@ -17,6 +17,7 @@ from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 from flipwatch.supervisor.metering.session_finder import SessionFinder
 from flipwatch.supervisor.processes.family import Family, is_alive
 from flipwatch.supervisor.processes.keeper_link import KeeperLink
+from flipwatch.supervisor.processes.terminal import Terminal
 from flipwatch.text import encodable
 
 PAUSE_CAUTION = (
@@ -44,6 +45,7 @@ class AttachedAgent:
         self._attached_at = time.time()
         self._logs = FollowedLogs()
         self._keeper: KeeperLink | None = None
+        self._terminal: Terminal | None = None
         self._check_at = 0.0
         running = target.running
         relatives = Family(running.process, include_root=True) if running else None
@@ -51,7 +53,7 @@ class AttachedAgent:
         self.family = None if target.hands_off else relatives
         self.is_shell_job = bool(self.family and running and _is_shell_job(running.process))
         if target.session:
-            self._logs.follow(target.session, 0.0, self._attached_at)
+            self._logs.follow(target.session, since=0.0, may_have_past=False)
             if self._finder:
                 self._finder.accounted_for = target.agent
 
@@ -74,7 +76,7 @@ class AttachedAgent:
 
     def read(self, now: float, final: bool = False) -> Iterator[Event]:
         for session in self._finder.search(self._logs, final) if self._finder else ():
-            self._logs.follow(session, self._attached_at, now)
+            self._logs.follow(session, self._attached_at)
         return self._logs.read(now, final and self.family is not None)
 
     def is_waiting(self) -> bool | None:
@@ -90,19 +92,32 @@ class AttachedAgent:
         return None
 
     def before_freezing(self) -> None:
-        """Make sure that it does not stay frozen if we die."""
-        if not self._keeper and self._target.running:
-            pid, nothing = str(self._target.running.process.pid), subprocess.DEVNULL
-            self._keeper = KeeperLink(
-                "thaw", pid, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True
-            )
+        """Note its terminal's modes, and make sure that it does not stay frozen if we die."""
+        if not (running := self._target.running):
+            return
+        with suppress(psutil.Error):
+            if not self._terminal and (path := running.process.terminal()):
+                self._terminal = Terminal(path)
+        if not self._keeper:
+            silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            self._keeper = KeeperLink("thaw", str(running.process.pid), start_new_session=True, **silent)
+
+    def after_fg(self) -> None:
+        """The shell has set its own modes meanwhile, and the agent does not know that it was away."""
+        if self._terminal and self.is_shell_job:
+            self._terminal.restore_modes()
 
     def close(self) -> None:
         if self._keeper:
             self._keeper.release()
+        if self._terminal and self._target.running and not is_alive(self._target.running.process):
+            self._terminal.reset_screen()  # it was frozen when it was stopped, and could not tidy up
 
 
 def _is_shell_job(process: psutil.Process) -> bool:
+    """A shell notices only its own children stopping, and puts those in a group apart from its own."""
     with suppress(psutil.Error, OSError):
-        return process.terminal() is not None and os.getpgid(process.pid) != os.getsid(process.pid)
+        pid, parent = process.pid, process.ppid()
+        shares_session = process.terminal() is not None and os.getsid(pid) == os.getsid(parent)
+        return shares_session and os.getpgid(pid) != os.getpgid(parent)
     return False

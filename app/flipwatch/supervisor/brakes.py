@@ -1,10 +1,10 @@
 """Pause and stop an agent without destroying its work."""
 
+import time
 from contextlib import suppress
 
 import psutil
 
-from flipwatch.agents import GENERIC
 from flipwatch.analysis.state import RunState
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.processes.family import Family, is_alive, is_writing, name_of
@@ -12,19 +12,23 @@ from flipwatch.supervisor.subject import Subject
 
 EDIT_WAIT_SECONDS = 2.0
 EXIT_WAIT_SECONDS = 2.0
+_LAST_MOMENT_SECONDS = 0.04
+_FAREWELL_TOKENS = 200
 
 
 class Brakes:
     def __init__(self, subject: Subject, observer: Observer, state: RunState) -> None:
         self._subject, self._observer, self._state = subject, observer, state
         self._held: list[psutil.Process] = []
+        self._calls_when_held = 0
 
     def hold(self) -> None:
         """Freeze everything at once, and then let an edit that is under way finish."""
         if not (family := self._subject.family):
             return
-        family.freeze()
         self._subject.before_freezing()
+        family.freeze()
+        self._calls_when_held = len(self._state.spend.calls)
         self._observer.poll()
         if not self._subject.is_shell_job:  # it would carry on in the background, and fight for its terminal
             self._finish_edits(family)
@@ -46,32 +50,43 @@ class Brakes:
         if not (family := self._subject.family):
             return []
         if self._subject.is_shell_job and not self._held:
+            self._calls_when_held = len(self._state.spend.calls)
             # Freezing would hand its terminal to the shell before the agent could put it in order.
             self._observer.wait(lambda: not self._is_editing(), EDIT_WAIT_SECONDS)
         elif not self._held:
             self.hold()
-        members = family.members()
-        # An agent may still log the reply that it had. Any call beyond that means that it is not stopping.
-        allowed = len(self._state.spend.calls) + (self._subject.agent is not GENERIC)
+        members, asked_at, spent = family.members(), time.time(), self._state.spent
+
+        def has_exited() -> bool:
+            return not any(map(is_alive, members))
+
         family.ask_to_stop()
-        self._observer.wait(
-            lambda: len(self._state.spend.calls) > allowed or not any(map(is_alive, members)),
-            EXIT_WAIT_SECONDS,
-        )
+        self._observer.wait(lambda: has_exited() or self._works_on(asked_at, spent), EXIT_WAIT_SECONDS)
+        self._observer.wait(has_exited, _LAST_MOMENT_SECONDS)
         survivors = family.kill()
         self._held = []
         self._observer.poll(final=True)
         return [name_of(process) for process in survivors]
 
+    def _has_had_its_last_call(self) -> bool:
+        """One reply may have been on its way when the agent was frozen."""
+        return len(self._state.spend.calls) > self._calls_when_held
+
+    def _works_on(self, asked_at: float, spent: float) -> bool:
+        state = self._state
+        prints_on = state.spend.is_output_estimate and state.spent > spent + _FAREWELL_TOKENS
+        edits_on = any(file.marks[-1].at > asked_at for file in state.files.by_path.values() if file.marks)
+        return self._has_had_its_last_call() or prints_on or edits_on
+
     def _finish_edits(self, family: Family) -> None:
-        folder, calls = self._subject.cwd, len(self._state.spend.calls)
+        folder = self._subject.cwd
         editing, writers = self._is_editing(), family.writers(folder)
         if not (editing or writers):
             return
 
         def done() -> bool:
             busy = self._is_editing() or any(is_writing(writer, folder) for writer in writers)
-            return not busy or len(self._state.spend.calls) > calls
+            return not busy or self._has_had_its_last_call()
 
         family.thaw(None if editing else writers)
         self._observer.wait(done, EDIT_WAIT_SECONDS)

@@ -101,8 +101,9 @@ class CommandHandler:
         if state.phase != "paused":
             return Reply(True, "It is not paused.")
         if limit := next((alert for alert in state.budget.exceeded.values() if alert.action != "warn"), None):
-            return Reply(False, f"{limit.message} Raise the limit to go on.")
+            return Reply(False, f"{limit.message} To go on, raise it: press b in `flipwatch watch`.")
         if self.subject.is_shell_job:
+            self.supervisor.pause(_NEEDS_FG)
             return Reply(True, _NEEDS_FG)
         self.supervisor.resume()
         return Reply(True, "Resumed.")

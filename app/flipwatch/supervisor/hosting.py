@@ -20,6 +20,8 @@ from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.subject import Subject
 from flipwatch.supervisor.supervision import Supervision
 
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
+
 SubjectFactory = Callable[[Path, Callable[[], None]], Subject]
 """Takes a scratch folder, and a way to wake the supervisor."""
 
@@ -71,6 +73,8 @@ class StoredSupervision:
             self._socket.close()
             shutil.rmtree(self._scratch, ignore_errors=True)
             os.close(self._lock)
+        for number in _ENDING_SIGNALS:  # all that is left is to wait for slow readers of our output
+            signal.signal(number, signal.SIG_DFL)
         for announcer in announcers:
             announcer.close()
         return recorder.state
@@ -105,7 +109,7 @@ class StoredSupervision:
         def interrupt(number: int, _frame: object) -> None:
             self._mailbox.post(Interrupt(f"Stopped by {signal.Signals(number).name}."))
 
-        for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
+        for number in _ENDING_SIGNALS:
             if interactive and number in (signal.SIGINT, signal.SIGQUIT):
                 signal.signal(number, lambda *_: None)  # those keys are meant for the agent
             elif signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup

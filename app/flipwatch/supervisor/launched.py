@@ -3,12 +3,11 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from flipwatch.agents import AGENTS, GENERIC
-from flipwatch.agents.agent import Agent, Launch
-from flipwatch.events import Control, ControlsSet, Event, ModelCall, RunEnded, RunStarted
+from flipwatch.events import Control, ControlsSet, Event, RunEnded, RunStarted, Trouble
+from flipwatch.sources.pipe import Relay
 from flipwatch.sources.printed import OutputEstimate
 from flipwatch.sources.tokens import count_tokens
 from flipwatch.supervisor.job import Invocation, Job
@@ -16,8 +15,10 @@ from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 from flipwatch.supervisor.metering.launch_meter import LaunchMeter
 from flipwatch.supervisor.processes.agent_process import AgentProcess, Wiring
 from flipwatch.supervisor.processes.family import Family, name_of
-from flipwatch.supervisor.processes.terminal import SharedTerminal
+from flipwatch.supervisor.processes.terminal import Terminal
 from flipwatch.text import encodable
+
+_RELAY_SECONDS = 0.25
 
 
 class LaunchedAgent:
@@ -26,18 +27,23 @@ class LaunchedAgent:
 
     def __init__(self, job: Job, scratch: Path, wake: Callable[[], None]) -> None:
         self.job, self.cwd, self.agent = job, job.cwd, job.agent
-        self.logs_tools = job.is_direct and job.agent.logs_tools
         self._scratch, self._wake = scratch, wake
         self._logs = FollowedLogs()
-        self._estimate: OutputEstimate | None = OutputEstimate()
+        self._estimate = OutputEstimate()
+        self._relays = {"stdout": Relay(1), "stderr": Relay(2)} if job.mode == "headless" else {}
+        self._failed_relays: set[str] = set()
         self._process: AgentProcess | None = None
         self._meter: LaunchMeter | None = None
-        self._terminal = SharedTerminal() if job.mode == "interactive" else None
+        self._terminal = Terminal("/dev/tty") if job.mode == "interactive" else None
         self._launches = 0
 
     @property
     def family(self) -> Family | None:
         return self._process.family if self._process else None
+
+    @property
+    def logs_tools(self) -> bool:
+        return self._meter.logs_tools if self._meter else self.job.is_direct and self.agent.logs_tools
 
     @property
     def has_ended(self) -> bool:
@@ -65,49 +71,30 @@ class LaunchedAgent:
     def launch(self, invocation: Invocation, unattended: bool = False) -> None:
         self.close()
         self._launches += 1
-        agent: Agent = self.agent if self.job.is_direct else GENERIC
-        scratch = self._scratch / f"launch-{self._launches}"
-        scratch.mkdir(exist_ok=True)
-        launch: Launch = agent.prepare(invocation.command, scratch)
-        for possible in AGENTS if agent is GENERIC else ():
-            defaults = {
-                n: v for n, v in possible.variables_for_scripts(scratch).items() if n not in os.environ
-            }
-            invocation = replace(invocation, variables=defaults | invocation.variables)
-        mode = self.job.mode
+        agent = self.agent if self.job.is_direct else GENERIC
+        launch = agent.prepare(invocation.command, self._scratch)
+        defaults = _variables_for_scripts(self._scratch) if agent is GENERIC else {}
+        invocation = Invocation(launch.command, defaults | invocation.variables, invocation.stdin)
         wiring = Wiring(
-            keeps_terminal=mode == "interactive" and not unattended,
+            keeps_terminal=self._terminal is not None and not unattended,
             inherits_stdin=self._launches == 1,
-            passes_output=mode == "headless",
             line_buffered=agent is GENERIC,
+            **self._relays,
         )
-        started = time.time()
-        self._process = AgentProcess(
-            replace(invocation, command=launch.command), self.cwd, wiring, self._wake
-        )
-        self._meter = LaunchMeter(self._process, agent, launch, self._logs, started)
+        self._process = AgentProcess(invocation, self.cwd, wiring, self._wake)
+        self._meter = LaunchMeter(self._process, agent, launch, self._logs, self._estimate)
 
     def read(self, now: float, final: bool = False) -> Iterator[Event]:
-        while final and self._process and self._process.is_draining():
-            yield from self._read(time.time(), final=False)
-            time.sleep(0.002)
-        yield from self._read(max(now, time.time()), final)
-
-    def _read(self, now: float, final: bool) -> Iterator[Event]:
-        if not (meter := self._meter):
+        if not (self._process and self._meter):
             return
-        for event in meter.read(now, final):
-            if self._estimate and isinstance(event, ModelCall):
-                self._estimate = None
-            yield event
-        if self._estimate and meter.output and not meter.has_source:
-            self._estimate.hold(meter.output.text)
-            if meter.needs_estimate:
-                yield from self._estimate.events(now, final)
-        if self.job.is_direct and not meter.has_source:
-            self.logs_tools = not meter.needs_estimate and self.agent.logs_tools
-        elif meter.finder.agents:
-            self.logs_tools = all(running.agent.logs_tools for running in meter.finder.agents)
+        while final and self._process.is_draining():
+            yield from self._meter.read(time.time(), final=False)
+            time.sleep(0.002)
+        yield from self._meter.read(max(now, time.time()), final)
+        for name, relay in self._relays.items():
+            if relay.error and name not in self._failed_relays:
+                self._failed_relays.add(name)
+                yield Trouble(now, f"Cannot pass on the agent's {name} ({relay.error}). Limits still hold.")
 
     def is_waiting(self) -> bool | None:
         if self._terminal and self._meter and self.agent.names_its_session:
@@ -131,9 +118,20 @@ class LaunchedAgent:
     def before_freezing(self) -> None:
         """Its keeper is there from the start."""
 
+    def after_fg(self) -> None:
+        """It is no shell's job."""
+
     def close(self) -> None:
         if self._process:
             self._process.release()
             if self._terminal:
-                self._terminal.restore()
+                self._terminal.restore_modes()
+                self._terminal.reset_screen()
+        for relay in self._relays.values():
+            relay.catch_up(_RELAY_SECONDS)
         self._process = self._meter = None
+
+
+def _variables_for_scripts(scratch: Path) -> dict[str, str]:
+    wanted = (agent.variables_for_scripts(scratch).items() for agent in AGENTS)
+    return {name: value for variables in wanted for name, value in variables if name not in os.environ}

@@ -29,8 +29,12 @@ def split_shell_string(text: str) -> Sequence[str]:
 def script_index(argv: Sequence[str]) -> int | None:
     """Which argument is the script of a `sh -c`."""
     shell = next((index for index, word in enumerate(argv) if Path(word).name in _SHELLS), len(argv))
-    options = range(shell + 1, len(argv) - 1)
-    return next((index + 1 for index in options if re.fullmatch(r"-[a-z]*c[a-z]*", argv[index])), None)
+    takes_script, index = False, shell + 1
+    while index < len(argv) and argv[index][:1] in ("-", "+") and PLACEHOLDER not in argv[index]:
+        letters = "" if argv[index].startswith("--") else argv[index]
+        takes_script |= "c" in letters
+        index += 1 + letters.endswith(("o", "O"))  # as in `-eo pipefail`
+    return index if takes_script and index < len(argv) else None
 
 
 def refer_to_task(script: str) -> str:

@@ -112,23 +112,21 @@ class Supervisor:
             self.pause(alert.message)
         elif alert.action == "rotate":
             self._rotate_by_policy(alert.message)
-        elif (
-            self._state.spend.unpriced
-            and self._state.limits.budget_usd
-            and not self._state.limits.budget_tokens
-        ):
-            self._recorder.record(
-                LimitsSet(time.time(), replace(self._state.limits, budget_tokens=BACKSTOP_TOKENS))
-            )
-            self.warn(
-                f"A backstop of {format_size(BACKSTOP_TOKENS)} tokens now stands in for the unknown price."
-            )
+        elif alert.kind == "trouble":
+            self._back_up_dollar_budget()
+
+    def _back_up_dollar_budget(self) -> None:
+        limits = self._state.limits
+        if self._state.spend.unpriced and limits.budget_usd and not limits.budget_tokens:
+            self._recorder.record(LimitsSet(time.time(), replace(limits, budget_tokens=BACKSTOP_TOKENS)))
+            self.warn(f"A backstop of {format_size(BACKSTOP_TOKENS)} tokens stands in for the unknown price.")
 
     def _keep_paused(self) -> None:
         if not self._brakes.has_slipped():
             return
         exceeded = next((a for a in self._state.budget.exceeded.values() if a.action != "warn"), None)
         if not exceeded:
+            self._subject.after_fg()
             self.resume()
         elif self._subject.is_shell_job:
             self._brakes.hold()

@@ -26,6 +26,9 @@ def target_for(session: Session | None, pid: int | None) -> Target | None:
         candidates = [agent for agent in everyone if Path.cwd().is_relative_to(agent.cwd) and _is_here(agent)]
     if session:
         return _target_of_session(session, candidates, everyone, vouched=pid is not None)
+    if len(rivals := _independent(candidates)) > 1:
+        choices = " or ".join(f"--pid {rival.process.pid} ({rival.agent.name})" for rival in rivals)
+        raise UserError(f"more than one agent is running here; choose with {choices}")
     targets = [_target_of_process(agent, everyone) for agent in candidates]
     return max(targets, key=_likeliest, default=None)
 
@@ -38,6 +41,14 @@ def live_sessions() -> set[Session]:
 def _is_here(agent: RunningAgent) -> bool:
     """In this folder, or in the top of the repository that holds it."""
     return agent.cwd == Path.cwd() or (agent.cwd / ".git").exists()
+
+
+def _independent(agents: list[RunningAgent]) -> list[RunningAgent]:
+    """Without shared hosts, and without those that another of them has started."""
+    processes = {agent.process for agent in agents}
+    with suppress(psutil.Error):
+        return [a for a in agents if not a.serves_others() and processes.isdisjoint(a.process.parents())]
+    return []
 
 
 def _likeliest(target: Target) -> tuple[bool, float, bool]:

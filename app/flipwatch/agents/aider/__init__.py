@@ -72,7 +72,7 @@ class Aider(Agent):
         if command.has(_LOG_OPTION):
             return Launch(command)
         log = scratch.absolute() / f"aider-{uuid4()}.jsonl"
-        return Launch(command.with_option(_LOG_OPTION, str(log)), log.stem, log)
+        return Launch(command.with_option(_LOG_OPTION, str(log)), log.stem, log, is_new=True)
 
     def variables_for_scripts(self, scratch: Path) -> dict[str, str]:
         return {"AIDER_ANALYTICS_LOG": str(scratch / f"aider-{os.urandom(8).hex()}.jsonl")}

@@ -86,7 +86,7 @@ class ClaudeCode(Agent):
             resumed = "" if command.has("--fork-session") else command.value_of("--resume", "-r")
             return Launch(command, resumed or "")
         session_id = str(uuid4())
-        return Launch(command.with_option("--session-id", session_id), session_id)
+        return Launch(command.with_option("--session-id", session_id), session_id, is_new=True)
 
     def model_in(self, command: CommandLine) -> str | None:
         model = command.value_of("--model")

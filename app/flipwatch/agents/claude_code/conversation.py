@@ -1,5 +1,6 @@
 """Decode the messages that Claude Code's log and its stdout have in common."""
 
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -18,8 +19,10 @@ _TOOL_KINDS: dict[str, ToolKind] = {
 }
 _INJECTED = (
     *("<system-reminder>", "<task-notification>", "<local-command-", "<bash-", "<ide_"),
+    "<command-name>",  # a built-in command, such as /clear
     "[Request interrupted",
 )
+_COMMAND_PART = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
 _tool_input = msgspec.json.Decoder(ToolInput).decode
 _edit_result = msgspec.json.Decoder(EditResult | str | list[object] | None).decode
 
@@ -33,6 +36,7 @@ class Conversation(Decoder[Row]):
         self._latest_reply: tuple[str, ApiUsage | None, bool] | None = None
         self._edits_under_way: dict[str, tuple[str, ToolInput]] = {}
         self._writes = Writes()
+        self._unnamed_replies = 0
 
     def enter(self, session: str, row: Row) -> SessionStarted:
         self.session = session
@@ -43,7 +47,7 @@ class Conversation(Decoder[Row]):
         if message.model == "<synthetic>":
             yield transcript.output(self.at, "notice", text_of(message.content), subagent)
             return
-        id, final = message.id or row.uuid or "", message.stop_reason is not None
+        id, final = message.id or row.uuid or self._unnamed(), message.stop_reason is not None
         if message.usage and (reply := (id, message.usage, final)) != self._latest_reply:
             self._latest_reply = reply
             yield from self.calls(id, message.model or "", message.usage, final, subagent)
@@ -54,6 +58,10 @@ class Conversation(Decoder[Row]):
                 yield transcript.output(self.at, "reply", block.text, subagent)
             elif block.thinking:
                 yield transcript.output(self.at, "thinking", block.thinking, subagent)
+
+    def _unnamed(self) -> str:
+        self._unnamed_replies += 1
+        return f"{self.session}:{self._unnamed_replies}"
 
     def calls(self, id: str, model: str, usage: ApiUsage, final: bool, subagent: str) -> Iterator[ModelCall]:
         accuracy: Accuracy = "exact" if final else "lower-bound"
@@ -81,7 +89,7 @@ class Conversation(Decoder[Row]):
     def prompt(self, content: str | list[Block] | None) -> Iterator[Event]:
         texts = [block.text for block in content] if isinstance(content, list) else [content or ""]
         if typed := [text for text in texts if text.strip() and not text.lstrip().startswith(_INJECTED)]:
-            yield transcript.prompt(self.at, "\n".join(typed))
+            yield transcript.prompt(self.at, "\n".join(map(_as_typed, typed)))
 
     def _tool_call(self, block: Block, subagent: str) -> Event:
         try:
@@ -111,6 +119,11 @@ class Conversation(Decoder[Row]):
         return edit_of(
             self.at, id, path, changes, tool=id, kind="create" if result.type == "create" else "modify"
         )
+
+
+def _as_typed(text: str) -> str:
+    """One of the user's own slash commands is logged in tags."""
+    return " ".join(_COMMAND_PART.findall(text)).strip() if text.startswith("<command-message>") else text
 
 
 def text_of(content: str | list[Block] | Block | None) -> str:

@@ -39,7 +39,7 @@ class SessionLog(Conversation):
         if row.type == "attachment" and row.attachment and row.attachment.type == "queued_command":
             return self.prompt(row.attachment.prompt) if self._is_own(row) else ()
         if row.type == "queue-operation" and row.timestamp and not self._first_queued:
-            self._first_queued = transcript.epoch_seconds(row.timestamp)
+            self._first_queued = transcript.epoch_seconds(row.timestamp, self.at)
         if row.type == "cost-state" and self.session and not self._is_fork:  # a fork's sums hold its parent's
             totals = {model.removesuffix("[1m]"): sums.classes() for model, sums in row.model_usage.items()}
             return (Totals(self.at, self.session, row.start_time / 1000, totals),)
@@ -47,7 +47,7 @@ class SessionLog(Conversation):
 
     def _is_own(self, row: Row) -> bool:
         """A fork opens with its parent's rows: marked so, or older than its first queued prompt."""
-        at = transcript.epoch_seconds(row.timestamp) if row.timestamp else self.at
+        at = transcript.epoch_seconds(row.timestamp, self.at) if row.timestamp else self.at
         if row.forked_from or (not self.session and 0 < at < self._first_queued):
             self._is_fork = self._is_fork or row.type == "assistant"
             return False
@@ -97,7 +97,7 @@ class SubagentLog(Conversation):
             return ()
         self.session = row.session_id or self._main.session
         if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp)
+            self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.type in ("assistant", "user") and isinstance(row.message, Message):
             return (self.reply if row.type == "assistant" else self.user_turn)(row, row.message, self._label)
         if row.attachment and row.attachment.type == "model_call":
@@ -128,7 +128,7 @@ class Stream(Conversation):
 
     def decode(self, row: Row) -> Iterator[Event]:
         if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp)
+            self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.stream_session_id and row.stream_session_id != self.session:
             self._begin_launch()
             yield self.enter(row.stream_session_id, row)

@@ -68,7 +68,7 @@ class Rollout(Decoder[Row]):
         if not payload or not (handle := self._HANDLERS.get((row.type, payload.type))):
             return ()
         if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp)
+            self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.type in ("session_meta", "turn_context"):
             return handle(self, payload)
         if self._inheritance.has_parent and self._inheritance.covers(row, payload, self.at):
@@ -89,7 +89,11 @@ class Rollout(Decoder[Row]):
         self._cwd = meta.cwd or ""
         if not self._main:
             self._session = meta.id
-            created = transcript.epoch_seconds(meta.timestamp) if isinstance(meta.timestamp, str) else self.at
+            created = (
+                transcript.epoch_seconds(meta.timestamp, self.at)
+                if isinstance(meta.timestamp, str)
+                else self.at
+            )
             yield SessionStarted(created, meta.id, "codex", self._cwd)
 
     def _turn_context(self, context: Payload) -> Iterable[Event]:

@@ -82,9 +82,9 @@ class GeminiCli(Agent):
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         from uuid import uuid4
 
-        if not command.has(*_RESUMING, "--session-id"):
+        if is_new := not command.has(*_RESUMING, "--session-id"):
             command = command.with_option("--session-id", str(uuid4()))
-        return Launch(command, _session_named_in(command))
+        return Launch(command, _session_named_in(command), is_new=is_new)
 
     def model_in(self, command: CommandLine) -> str | None:
         model = command.value_of("-m", "--model")

@@ -75,7 +75,7 @@ class SessionLog(Decoder[Row]):
 
     def _advance_to(self, timestamp: str | None) -> None:
         if timestamp:
-            self.at = max(self.at, transcript.epoch_seconds(timestamp))
+            self.at = max(self.at, transcript.epoch_seconds(timestamp, self.at))
 
     def _is_new(self, key: str) -> bool:
         is_new = key not in self._told

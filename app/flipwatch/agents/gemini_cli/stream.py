@@ -59,7 +59,7 @@ class Stream(Decoder[_Row]):
 
     def decode(self, row: _Row) -> Iterator[Event]:
         if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp)
+            self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.role == "assistant":
             self._reply.append(row.content)  # it comes in pieces of a few words
             return

@@ -102,7 +102,7 @@ class Pi(Agent):
         if command.has(*_PICKING, "--no-session") or set(command.operands[:1]) & set(_SUBCOMMANDS.split()):
             return Launch(command)
         session_id = str(uuid4())
-        return Launch(command.with_option("--session-id", session_id), session_id)
+        return Launch(command.with_option("--session-id", session_id), session_id, is_new=True)
 
     def model_in(self, command: CommandLine) -> str | None:
         model = _THINKING_LEVEL.sub("", command.value_of("--model") or "").rpartition("/")[2]

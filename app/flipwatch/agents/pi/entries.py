@@ -35,7 +35,7 @@ class Entries(Decoder[Row]):
         if row.type not in self.row_types:
             return ()
         if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp)
+            self.at = transcript.epoch_seconds(row.timestamp, self.at)
         elif isinstance(row.message, Message):
             self.at = max(self.at, (row.message.timestamp + row.message.duration_ms) / 1000)
         if row.type == "session":

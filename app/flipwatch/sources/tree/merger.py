@@ -103,7 +103,7 @@ class Merger:
             return False
         if not self.tools_logged:
             return True
-        if run := self.tools.running_at(snapshot.changed_at):
+        if run := self.tools.running_at(snapshot.changed_at, path):
             return run.kind != "edit" or run.end < inf or waited > _EDIT_TOOL_SECONDS
         return waited > self.tools.patience(snapshot.changed_at)
 
@@ -131,7 +131,7 @@ class Merger:
     def _authorship(self, path: str, held: list[Snapshot]) -> dict[str, str]:
         if held[0].restored:
             return {"author": "outside"}
-        run = self.tools.running_at(held[0].changed_at)
+        run = self.tools.running_at(held[0].changed_at, path)
         author = (
             "git" if self._git.wrote(path, held) else "agent" if run or not self.tools_logged else "outside"
         )

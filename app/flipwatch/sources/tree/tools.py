@@ -25,10 +25,16 @@ _REMEMBERED_RUNS = 500
 class Run:
     id: str
     kind: ToolKind
+    target: str
     start: float
     quiet_since: float
     """When the log last spoke before it."""
     end: float = inf
+
+    def can_change(self, path: str) -> bool:
+        if self.kind == "edit" and self.target:
+            return path.rpartition("/")[2] in self.target
+        return self.kind != "read"
 
 
 class Period(NamedTuple):
@@ -66,7 +72,7 @@ class Tools:
             match event:
                 case ToolCall() if event.id not in self._open:
                     self._open[event.id] = Run(
-                        event.id, event.kind, event.at, self._before_latest or event.at
+                        event.id, event.kind, event.target, event.at, self._before_latest or event.at
                     )
                     self._runs.append(self._open[event.id])
                 case ToolResult() if run := self._open.pop(event.id, None):
@@ -81,13 +87,13 @@ class Tools:
                     self._replied_at = event.at
         self._logs_starts = self._logs_starts or bool(self._open)
 
-    def running_at(self, at: float) -> Run | None:
-        """The tool most likely to have changed a file at that moment."""
+    def running_at(self, at: float, path: str) -> Run | None:
+        """The tool most likely to have changed that file at that moment."""
         runs = [
             run
             for run in (*self._open.values(), *self._runs)
             if run.start - _SLACK_BEFORE_SECONDS <= at <= run.end + _SLACK_AFTER_SECONDS
-            and run.kind != "read"
+            and run.can_change(path)
         ]
         return min(
             runs,

@@ -1,5 +1,6 @@
 """Find agents among processes, and the sessions that they write."""
 
+import math
 import os
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
@@ -14,7 +15,7 @@ from flipwatch.agents import GENERIC
 from flipwatch.agents.agent import Agent, Environment, Session
 from flipwatch.agents.recognise import recognise_command
 from flipwatch.errors import UserError
-from flipwatch.events import Prompt, SessionStarted
+from flipwatch.events import ModelCall, Prompt, SessionStarted
 
 CLOCK_SLACK_SECONDS = 1.0  # a process's start time is derived from the boot time, in whole seconds
 _EVENTS_TO_PEEK = 20
@@ -61,11 +62,14 @@ def running_agents(processes: Iterable[Process] | None = None) -> Iterator[Runni
 
 
 def opening_of(session: Session) -> tuple[SessionStarted | None, str | None]:
-    """A session's start and its first prompt, as far as they have been written."""
+    """A session's start and its first prompt, as far as they have been written; "" if it logs no prompt."""
     with suppress(UserError):
         head = list(islice(session.open().read(), _EVENTS_TO_PEEK))
         start = next((event for event in head if isinstance(event, SessionStarted)), None)
-        return start, next((event.text for event in head if isinstance(event, Prompt)), None)
+        at_work = any(isinstance(event, ModelCall) for event in head)
+        return start, next(
+            (event.text for event in head if isinstance(event, Prompt)), "" if at_work else None
+        )
     return None, None
 
 
@@ -82,7 +86,7 @@ def likely_sessions(
         start, prompt = opening_of(session)
         if not start or not start.cwd or Path(start.cwd) != ours.cwd:
             continue
-        if start.at < ours.started:
+        if 0 < start.at < math.floor(ours.started):
             if not rivals and session.modified > ours.started + CLOCK_SLACK_SECONDS:
                 yield session  # it was resumed, and by nobody else
         elif prompt is not None and _is_author(ours, rivals, start, prompt):
@@ -101,6 +105,6 @@ def _is_author(ours: RunningAgent, rivals: list[RunningAgent], start: SessionSta
 def _was_asked(agent: RunningAgent, prompt: str) -> int:
     """1 for yes, -1 for no, and 0 if its command line does not tell."""
     asked = (agent.prompt or "").strip()
-    if not asked or asked.startswith("/") or "@" in asked:  # the log holds what these expand to
+    if not (asked and prompt) or asked.startswith("/") or "@" in asked:  # the log holds what these expand to
         return 0
     return 1 if asked in prompt else -1

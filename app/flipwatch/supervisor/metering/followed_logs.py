@@ -1,32 +1,24 @@
 """The session logs of one run, read together."""
 
+import math
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from flipwatch.agents.agent import Session
 from flipwatch.errors import UserError
-from flipwatch.events import Event, ModelDescribed, SessionStarted, Totals, Trouble
-from flipwatch.sources.log import Log
+from flipwatch.events import Edit, Event, ModelCall, ModelDescribed, SessionStarted, Totals, Trouble
+from flipwatch.text import encodable
 
 _BUSY_FOR_SECONDS = 30.0
 _QUIET_POLL_SECONDS = 0.5
 
 
-@dataclass
-class _Followed:
-    log: Log
-    since: float
-    last_news: float
-    last_read: float = 0.0
-    failure: str = ""
-
-
 class FollowedLogs:
     def __init__(self) -> None:
-        self._logs: dict[Session, _Followed] = {}
-        self._newest: _Followed | None = None
+        self._logs: dict[Session, _FollowedLog] = {}
+        self._newest: _FollowedLog | None = None
 
     def __contains__(self, session: object) -> bool:
         return session in self._logs
@@ -35,33 +27,56 @@ class FollowedLogs:
     def progress(self) -> float:
         return self._newest.log.progress if self._newest else 1.0
 
-    def has(self, session_id: str) -> bool:
-        return any(session.id == session_id for session in self._logs)
-
-    def follow(self, session: Session, since: float, now: float) -> None:
-        """What the session did before `since` is history, and not this run's."""
+    def follow(self, session: Session, since: float, may_have_past: bool = True) -> None:
+        """What the log already holds from before `since` is its past, and not this run's."""
         if session not in self._logs:
-            self._logs[session] = self._newest = _Followed(session.open(), since, now)
+            self._logs[session] = self._newest = _FollowedLog(session, since, may_have_past)
 
     def read(self, now: float, final: bool = False) -> Iterator[Event]:
         for followed in self._logs.values():
             busy = followed is self._newest or now - followed.last_news < _BUSY_FOR_SECONDS
             if busy or final or now - followed.last_read > _QUIET_POLL_SECONDS:
-                yield from _read(followed, now, final)
+                yield from followed.read(now, final)
 
 
-def _read(followed: _Followed, now: float, final: bool) -> Iterator[Event]:
-    followed.last_read = now
-    try:
-        for event in followed.log.read(final):
-            followed.last_news = now
-            if (event.since if isinstance(event, Totals) else event.at) >= followed.since:
-                yield event
-            elif isinstance(event, SessionStarted):
-                yield replace(event, at=followed.since, resumed=True)
-            elif isinstance(event, ModelDescribed):
-                yield replace(event, at=followed.since)
-    except UserError as error:
-        if followed.failure != str(error):
-            followed.failure = str(error)
-            yield Trouble(now, f"Spend may be going uncounted: {error}")
+class _FollowedLog:
+    """A log's times only tell its past at the first read; after that they are kept within the run's."""
+
+    def __init__(self, session: Session, since: float, may_have_past: bool) -> None:
+        self.log = session.open()
+        self.last_news = self.last_read = 0.0
+        self._since, self._may_have_past = since, may_have_past
+        self._past_ids: set[str] = set()
+        self._failure = ""
+
+    def read(self, now: float, final: bool) -> Iterator[Event]:
+        self.last_read = now
+        try:
+            for event in self.log.read(final):
+                self.last_news = now
+                if not self._is_past(event):
+                    yield self._within_the_run(event, now)
+                elif isinstance(event, SessionStarted):
+                    yield replace(event, at=self._since, resumed=True)
+                elif isinstance(event, ModelDescribed):
+                    yield replace(event, at=self._since)
+                elif isinstance(event, ModelCall | Edit):
+                    self._past_ids.add(event.id)
+        except UserError as error:
+            if self._failure != str(error):
+                self._failure = str(error)
+                yield Trouble(now, encodable(f"Spend may be going uncounted: {error}"))
+        self._may_have_past = False
+
+    def _is_past(self, event: Event) -> bool:
+        if self._past_ids and isinstance(event, Totals):
+            return True  # it sums the past too
+        if self._may_have_past and 0 < event.at < self._since:
+            return event.at != math.floor(self._since)  # some logs have whole seconds only
+        return isinstance(event, ModelCall | Edit) and event.id in self._past_ids
+
+    def _within_the_run(self, event: Event, now: float) -> Event:
+        if self._since <= event.at <= now:
+            return event
+        latest = time.time()
+        return event if self._since <= event.at <= latest else replace(event, at=latest)

@@ -1,129 +1,122 @@
 """Meter one launch from the best source that it has: its log, else its stdout's rows, else an estimate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-
-from msgspec.structs import replace
 
 from flipwatch.agents import GENERIC
 from flipwatch.agents.agent import Agent, Launch, Session
-from flipwatch.events import Event, ModelCall, SessionStarted, Totals, Trouble
+from flipwatch.events import Event, ModelCall, Trouble
+from flipwatch.sources.printed import OutputEstimate
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 from flipwatch.supervisor.metering.output_reader import OutputReader
 from flipwatch.supervisor.metering.session_finder import SessionFinder
+from flipwatch.supervisor.metering.stream_standby import StreamStandby
 from flipwatch.supervisor.processes.agent_process import AgentProcess
 
-_LOOK_EVERY_SECONDS = 0.05
-_STDOUT_LAG_SECONDS = 0.25
-_LOG_DUE_AFTER_SPEND_SECONDS = 0.25
+_LOOK_EVERY_SECONDS = 0.03
+_GUESS_AFTER_SECONDS = 2.0
 _LOG_DUE_AFTER_OUTPUT_SECONDS = 3.0
-_LOG_DUE_AFTER_LAUNCH_SECONDS = 30.0
-
-
-@dataclass
-class _AwaitedLog:
-    """A session that is known by its id, and what stdout has said of it while its log has not turned up."""
-
-    agent: Agent
-    held: list[Event] = field(default_factory=list)
-    due: float | None = None
+_LOG_DUE_SECONDS = 30.0
 
 
 class LaunchMeter:
+    """`agent` is GENERIC for a script or an unknown command, which may start any number of agents."""
+
     def __init__(
-        self, process: AgentProcess, agent: Agent, launch: Launch, logs: FollowedLogs, started: float
+        self,
+        process: AgentProcess,
+        agent: Agent,
+        launch: Launch,
+        logs: FollowedLogs,
+        estimate: OutputEstimate,
     ) -> None:
         self.finder = SessionFinder(process.family, interactive=process.stdout is None)
-        self.output = None
+        self._process, self._agent, self._logs, self._estimate = process, agent, logs, estimate
+        self._output = None
         if process.stdout and process.stderr:
-            self.output = OutputReader(process.stdout, process.stderr, agent, f"command-{process.pid}")
-        self.has_source = False
-        """A log, or an agent's stream, is being read."""
-        self._agent, self._logs, self._started = agent, logs, started
-        self._environment = process.environment
-        self._awaited: dict[str, _AwaitedLog] = {}
-        self._metered_from_stdout: set[str] = set()
-        self._streaming, self._streaming_since = launch.session_id, started
+            self._output = OutputReader(process.stdout, process.stderr, agent, f"command-{process.pid}")
+        self._standby = StreamStandby()
+        self._new_session = launch.session_id if launch.is_new else None
+        self._guess_at = process.started + (_GUESS_AFTER_SECONDS if launch.session_id else 0)
+        self._log_due = process.started + _LOG_DUE_SECONDS
         self._look_at = 0.0
-        self._any_log_due = (
-            started + _LOG_DUE_AFTER_LAUNCH_SECONDS if self.output and agent is not GENERIC else None
-        )
+        self._has_log = self._has_usage_lines = False
+        self._reported_missing: set[Agent] = set()
         if launch.log:
-            self._follow(Session(agent, launch.session_id, launch.log), started)
+            self._follow(Session(agent, launch.session_id, launch.log))
         elif launch.session_id:
-            self._awaited[launch.session_id] = _AwaitedLog(agent)
-        if launch.log or launch.session_id:
-            self.finder.accounted_for = agent
+            self._standby.expect(agent, launch.session_id)
 
     @property
-    def needs_estimate(self) -> bool:
-        return (
-            not self.has_source
-            and self._any_log_due is None
-            and (self._agent is not GENERIC or not self.finder.agents)
+    def logs_tools(self) -> bool:
+        if self._agent is GENERIC:
+            return (
+                bool(self.finder.seen)
+                and not self._reported_missing
+                and all(a.logs_tools for a in self.finder.seen)
+            )
+        return self._agent.logs_tools and (
+            self._has_log or not (self._reported_missing or self._standby.in_use)
         )
 
+    @property
+    def _is_measured(self) -> bool:
+        return self._has_log or self._has_usage_lines or bool(self._standby.in_use)
+
     def read(self, now: float, final: bool) -> Iterator[Event]:
-        printed = list(self.output.read(now, final)) if self.output else []
-        own = [event for agent, event in printed if agent is GENERIC]
-        later = [e for agent, event in printed if agent is not GENERIC for e in self._sort(agent, event, now)]
+        after_logs: list[Event] = []  # a stream's totals stand on the calls in the log
+        for agent, event in self._output.read(now, final) if self._output else ():
+            if agent is GENERIC:
+                self._has_usage_lines |= isinstance(event, ModelCall)
+                yield event
+            else:
+                after_logs += self._standby.offer(agent, event, self._has_log and agent is self._agent)
         if final or now >= self._look_at:
             self._look_at = now + _LOOK_EVERY_SECONDS
             self._look_for_logs(now, final)
-            later += self._give_up_on_logs(now, final)
-        yield from own
+            after_logs += self._standby.release_overdue(now, final)
+            after_logs += self._report_missing_logs(now, final)
         yield from self._logs.read(now, final)
-        yield from later  # after the log, because totals stand on its calls
-        if self._any_log_due and self.output and self.output.printed_to_stdout:
-            self._any_log_due = min(self._any_log_due, now + _LOG_DUE_AFTER_OUTPUT_SECONDS)
-
-    def _sort(self, agent: Agent, event: Event, now: float) -> Iterator[Event]:
-        """Pass on, hold or drop an event from an agent's stream."""
-        if isinstance(event, SessionStarted):
-            self._streaming = event.id
-            self._streaming_since = self._started if agent is self._agent else now - _STDOUT_LAG_SECONDS
-        if self._streaming in self._metered_from_stdout:
-            yield event
-        elif isinstance(event, Totals) and agent.stream_totals_are_per_launch:
-            yield replace(event, since=self._streaming_since)
-        elif not self._logs.has(self._streaming):
-            awaited = self._awaited.setdefault(self._streaming, _AwaitedLog(agent))
-            awaited.held.append(event)
-            if isinstance(event, ModelCall | Totals):
-                awaited.due = awaited.due or now + _LOG_DUE_AFTER_SPEND_SECONDS
+        yield from after_logs
+        if self._output and not self._is_measured:
+            self._estimate.hold(self._output.text)
+            if self._agent is GENERIC or self._reported_missing:
+                yield from self._estimate.events(now, final)
 
     def _look_for_logs(self, now: float, final: bool) -> None:
-        for id, awaited in list(self._awaited.items()):
-            if session := awaited.agent.find(id, self._environment):
-                self._follow(session, now)
+        for id, agent in self._standby.awaited.items():
+            if session := agent.find(id, self._process.environment):
+                self._follow(session)
         if self._agent is GENERIC:
             self.finder.notice_exits()
+        needs_no_guess = self._is_measured or (now < self._guess_at and not final)
+        self.finder.accounted_for = self._agent if needs_no_guess else None
         for session in self.finder.search(self._logs, final):
-            self._follow(session, now)
+            self._follow(session)
 
-    def _follow(self, session: Session, now: float) -> None:
-        if session.id not in self._metered_from_stdout:
-            self._logs.follow(session, self._started, now)
-            self._awaited.pop(session.id, None)
-            self.has_source, self._any_log_due = True, None
-            if self.output and session.agent is self._agent and session.agent.logs_tools:
-                self.output.shows_stdout = False  # the log has it all
+    def _follow(self, session: Session) -> None:
+        if session.id in self._standby.in_use:
+            return
+        self._logs.follow(session, self._process.started, may_have_past=session.id != self._new_session)
+        self._standby.found_log(session.id)
+        self._has_log = True
+        if self._output and session.agent is self._agent and session.agent.logs_tools:
+            self._output.shows_stdout = False  # the log has it all
 
-    def _give_up_on_logs(self, now: float, final: bool) -> Iterator[Event]:
-        for id, awaited in list(self._awaited.items()):
-            if awaited.due and (final or now > awaited.due):
-                yield Trouble(
-                    now,
-                    f"Cannot find {awaited.agent.name}'s session log. Spend is read from its stdout instead,"
-                    " which can be late and can miss calls.",
-                )
-                yield from self._awaited.pop(id).held
-                self._metered_from_stdout.add(id)
-                self.has_source, self._any_log_due = True, None
-        if self._any_log_due and (final or now > self._any_log_due):
-            self._any_log_due = None
+    def _report_missing_logs(self, now: float, final: bool) -> Iterator[Trouble]:
+        if not self._output:
+            return  # an interactive agent may wait for its first prompt for ever
+        if self._output.printed_to_stdout:
+            self._log_due = min(self._log_due, now + _LOG_DUE_AFTER_OUTPUT_SECONDS)
+        missing = set() if self._standby.in_use else self.finder.unmatched_since(now - _LOG_DUE_SECONDS)
+        if not self._is_measured and self._agent is not GENERIC and (final or now > self._log_due):
+            missing.add(self._agent)
+        elif not self._is_measured and final:
+            missing |= self.finder.seen
+        for agent in missing - self._reported_missing:
+            self._reported_missing.add(agent)
+            instead = (
+                "" if self._is_measured else " Only its visible output is, which is far below the real spend."
+            )
             yield Trouble(
-                now,
-                f"Cannot find {self._agent.name}'s session log. Until it appears, the budget counts only an"
-                " estimate of the visible output, which is far below the real spend.",
+                now, f"Cannot find {agent.name}'s session log, so its calls are not counted.{instead}"
             )

@@ -8,7 +8,7 @@ from flipwatch.agents.agent import Agent, Session
 from flipwatch.supervisor.metering.discovery import RunningAgent, likely_sessions, running_agents
 from flipwatch.supervisor.processes.family import Family, is_alive
 
-_MIN_INTERVAL_SECONDS, _MAX_INTERVAL_SECONDS = 0.05, 2.0
+_MIN_INTERVAL_SECONDS, _MAX_INTERVAL_SECONDS = 0.03, 2.0
 _CPU_SHARE_WHILE_SEARCHING, _CPU_SHARE_WITHOUT_AGENTS, _CPU_SHARE_WHEN_SETTLED = 0.15, 0.02, 0.003
 _SEARCH_HARD_SECONDS = 30.0
 
@@ -21,6 +21,8 @@ class SessionFinder:
 
     def __init__(self, family: Family, interactive: bool) -> None:
         self.agents: list[RunningAgent] = []
+        self.seen: set[Agent] = set()
+        """Every kind of agent that has run so far."""
         self.accounted_for: Agent | None = None
         """The kind of agent whose session the caller knows already."""
         self._family, self._interactive = family, interactive
@@ -35,12 +37,22 @@ class SessionFinder:
             return []
         cpu_before = time.thread_time()
         earlier = self.agents
-        self.agents = [a for a in running_agents(self._family.members()) if not a.serves_others()]
+        self.agents = [
+            a for a in running_agents(self._family.members(quick=not final)) if not a.serves_others()
+        ]
         self._ours.update(self.agents)
+        self.seen.update(running.agent for running in self.agents)
         found = [s for s in self._sessions({*earlier, *self.agents}, known) if s not in known]
         interval = (time.thread_time() - cpu_before) / self._cpu_share()
         self._search_at = time.monotonic() + min(max(interval, _MIN_INTERVAL_SECONDS), _MAX_INTERVAL_SECONDS)
         return list(dict.fromkeys(found))
+
+    def unmatched_since(self, moment: float) -> set[Agent]:
+        return {
+            running.agent
+            for running in self.agents
+            if running.started < moment and not self._is_matched(running)
+        }
 
     def notice_exits(self) -> None:
         """In a script, one agent's exit means that the next is about to start."""

@@ -6,6 +6,7 @@ import pty
 import subprocess
 import termios
 import threading
+import time
 import tty
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,13 +17,13 @@ from typing import Any
 import psutil
 
 from flipwatch.errors import UserError
-from flipwatch.sources.pipe import Pipe
+from flipwatch.sources.pipe import Pipe, Relay
 from flipwatch.supervisor.job import Invocation
 from flipwatch.supervisor.processes.family import Family
 from flipwatch.supervisor.processes.keeper_link import KeeperLink
 
 # A program that finds a terminal flushes each line, but must not page or paint.
-_PLAIN_TERMINAL = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}
+_PLAIN_TERMINAL = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}
 _TERMINAL_SIZE = (50, 200)
 
 
@@ -30,12 +31,14 @@ _TERMINAL_SIZE = (50, 200)
 class Wiring:
     keeps_terminal: bool = False
     inherits_stdin: bool = False
-    passes_output: bool = False
     line_buffered: bool = False
+    stdout: Relay | None = None
+    stderr: Relay | None = None
 
 
 class AgentProcess:
     def __init__(self, invocation: Invocation, cwd: Path, wiring: Wiring, wake: Callable[[], None]) -> None:
+        self.started = time.time()
         self.exit_status: int | None = None
         self.stdout: Pipe | None = None
         self.stderr: Pipe | None = None
@@ -95,8 +98,8 @@ class AgentProcess:
         our_stderr, stderr = os.pipe()
         theirs.callback(os.close, stdout)
         theirs.callback(os.close, stderr)
-        self.stdout = Pipe(our_stdout, 1 if wiring.passes_output else None, wake)
-        self.stderr = Pipe(our_stderr, 2 if wiring.passes_output else None, wake)
+        self.stdout = Pipe(our_stdout, wiring.stdout, wake)
+        self.stderr = Pipe(our_stderr, wiring.stderr, wake)
         stdin = None if wiring.inherits_stdin else subprocess.DEVNULL
         return {
             "stdin": theirs.enter_context(invocation.stdin.open("rb")) if invocation.stdin else stdin,

@@ -24,13 +24,15 @@ class Family:
     def __init__(self, root: Process, marker: str = "", include_root: bool = False) -> None:
         self._root, self._marker, self._include_root = root, marker, include_root
         self._known = {root}
-        self._strangers: set[Process] = set()
+        self._strangers_ids: set[int] = set()
         self._frozen: set[Process] = set()
 
-    def members(self) -> list[Process]:
+    def members(self, quick: bool = False) -> list[Process]:
+        """`quick` skips the ids that were strangers' at the last search, and so could miss a reused one."""
         children: defaultdict[int, list[Process]] = defaultdict(list)
         found = []
-        for pid in psutil.pids():
+        everyone = set(psutil.pids())
+        for pid in everyone - self._strangers_ids if quick else everyone:
             with suppress(psutil.Error):
                 process = Process(pid)
                 children[process.ppid()].append(process)
@@ -43,14 +45,13 @@ class Family:
             ):
                 self._known.add(process)
                 found += children[process.pid]
+        self._strangers_ids = everyone - {process.pid for process in self._known}
         members = self._known if self._include_root else self._known - {self._root}
         return sorted(filter(is_alive, members), key=lambda process: (process.create_time(), process.pid))
 
     def _is_marked(self, process: Process) -> bool:
-        if not self._marker or process in self._strangers:
-            return False
-        self._strangers.add(process)
-        return process.create_time() >= self._root.create_time() and self._marker in process.environ()
+        is_younger = process.create_time() >= self._root.create_time()
+        return bool(self._marker) and is_younger and self._marker in process.environ()
 
     def freeze(self) -> None:
         """Stop every member, until a search finds no new one."""

@@ -1,22 +1,35 @@
-"""Leave the terminal usable after an interactive agent, however it ended."""
+"""Put an agent's terminal back in order after we have frozen or killed it."""
 
 import os
 import termios
 from contextlib import suppress
+from typing import Any, BinaryIO
 
 # Mouse, focus and paste reports off; keyboard protocols off; main screen; cursor shown; plain colours.
 _RESET = (
     b"\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[?2026l"
-    b"\x1b[<u\x1b[>4m\x1b[?1047l\x1b[?25h\x1b[0m\r\n"
+    b"\x1b[<u\x1b[>4m\x1b[?1047l\x1b[?25h\x1b[0m\r\n\x1b[J"
 )
 
 
-class SharedTerminal:
-    def __init__(self) -> None:
-        self._modes = termios.tcgetattr(0)
+class Terminal:
+    """A terminal's modes as they are now. It may be closed at any time."""
 
-    def restore(self) -> None:
-        with suppress(OSError, termios.error):  # the terminal may have been closed
-            # Flushing keeps a half-typed prompt from reaching the shell as a command.
-            termios.tcsetattr(0, termios.TCSAFLUSH, self._modes)
-            os.write(1, _RESET)
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._modes: list[Any] = []
+        with suppress(OSError, termios.error), self._open() as terminal:
+            self._modes = termios.tcgetattr(terminal)
+
+    def restore_modes(self) -> None:
+        """This also drops unread keys, so that a half-typed prompt does not reach the shell as a command."""
+        with suppress(OSError, termios.error), self._open() as terminal:
+            if self._modes:
+                termios.tcsetattr(terminal, termios.TCSAFLUSH, self._modes)
+
+    def reset_screen(self) -> None:
+        with suppress(OSError), self._open() as terminal:
+            terminal.write(_RESET)
+
+    def _open(self) -> BinaryIO:
+        return os.fdopen(os.open(self._path, os.O_WRONLY | os.O_NOCTTY), "wb", buffering=0)

@@ -1,0 +1,67 @@
+"""Keep what an agent's stdout says in reserve, for the case that its log never turns up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from flipwatch.agents.agent import Agent
+from flipwatch.events import Event, ModelCall, SessionStarted, Totals, Trouble
+
+_STDOUT_LAG_SECONDS = 0.25
+_LOG_DUE_AFTER_SPEND_SECONDS = 0.25
+
+
+@dataclass
+class _Held:
+    agent: Agent
+    events: list[Event] = field(default_factory=list)
+    due: float | None = None
+
+
+class StreamStandby:
+    """Each session is metered from its log or from stdout, and never from both."""
+
+    def __init__(self) -> None:
+        self.in_use: set[str] = set()
+        """The sessions that are metered from stdout."""
+        self._held: dict[str, _Held] = {}
+        self._logged: set[str] = set()
+        self._session, self._since = "", 0.0
+
+    @property
+    def awaited(self) -> dict[str, Agent]:
+        """The sessions whose logs have yet to be found."""
+        return {id: held.agent for id, held in self._held.items()}
+
+    def expect(self, agent: Agent, session_id: str) -> None:
+        self._held[session_id] = _Held(agent)
+
+    def found_log(self, session_id: str) -> None:
+        self._logged.add(session_id)
+        self._held.pop(session_id, None)
+
+    def offer(self, agent: Agent, event: Event, is_logged: bool) -> Iterator[Event]:
+        """Pass an event on, hold it or drop it. `is_logged` says that a log has this stream's calls."""
+        if isinstance(event, SessionStarted):
+            self._session, self._since = event.id, event.at - _STDOUT_LAG_SECONDS
+        if self._session in self.in_use:
+            yield event
+        elif isinstance(event, Totals) and agent.stream_totals_are_per_launch:
+            yield replace(event, since=self._since)
+        elif not (is_logged or self._session in self._logged):
+            held = self._held.setdefault(self._session, _Held(agent))
+            held.events.append(event)
+            if isinstance(event, ModelCall | Totals):
+                held.due = held.due or event.at + _LOG_DUE_AFTER_SPEND_SECONDS
+
+    def release_overdue(self, now: float, final: bool) -> Iterator[Event]:
+        for id, held in list(self._held.items()):
+            if held.due and (final or now > held.due):
+                self.in_use.add(id)
+                yield Trouble(
+                    now,
+                    f"Cannot find {held.agent.name}'s session log. Spend is read from its stdout instead,"
+                    " which can be late and can miss calls.",
+                )
+                yield from self._held.pop(id).events
