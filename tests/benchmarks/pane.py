@@ -8,17 +8,15 @@ from pathlib import Path
 
 import psutil
 
-from .bench import Home
-
 PATIENCE_SECONDS = 60
 _LOOK_EVERY_SECONDS = 0.002
 
 
 class Pane:
-    def __init__(self, command: list[str], home: Home, cwd: Path) -> None:
-        self._home = str(home.folder)
-        self._tmux = ["tmux", "-u", "-f", "/dev/null", "-L", f"flipwatch-{home.folder.name}-{time.time_ns()}"]
-        bare = ["env", "-i", *(f"{name}={value}" for name, value in home.env.items()), *command]
+    def __init__(self, command: list[str], env: dict[str, str], cwd: Path) -> None:
+        self._home = env["HOME"]
+        self._tmux = ["tmux", "-u", "-f", "/dev/null", "-L", f"flipwatch-benchmarks-{time.time_ns()}"]
+        bare = ["env", "-i", *(f"{name}={value}" for name, value in env.items()), *command]
         self._tell("new-session", "-d", "-x", "150", "-y", "45", "-c", str(cwd), *bare)
         self.started = time.perf_counter()
 
@@ -34,7 +32,9 @@ class Pane:
         return time.perf_counter()
 
     def cpu_share(self, seconds: float) -> float:
-        processes = self._processes()
+        """Of the processes that run the pane's own program, which leaves out an agent."""
+        program = psutil.Process(int(self._tell("display-message", "-p", "#{pane_pid}"))).exe()
+        processes = [process for process in self._processes() if process.exe() == program]
         before = _cpu_seconds(processes)
         time.sleep(seconds)
         return (_cpu_seconds(processes) - before) / seconds

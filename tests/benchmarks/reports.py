@@ -28,7 +28,7 @@ def measure(bench: Bench) -> Table:
         commands = _commands(agent, home.log)
         timings = race(commands, home, bench.rounds if megabytes < 1000 else min(bench.rounds, 3))
         _check(timings, home.truth)
-        yield _row(f"{agent}, {megabytes:,} MB", commands, timings, home)
+        yield _row(f"{agent}, {megabytes:,} MB, {home.truth.calls:,} calls", commands, timings, home)
         shutil.rmtree(home.folder)
     for log in bench.real_logs:
         session = recognise_file(log)

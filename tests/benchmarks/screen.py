@@ -13,6 +13,8 @@ from statistics import median
 from typing import NamedTuple
 from uuid import uuid4
 
+from ..end_to_end.rig.sandbox import Rig
+from ..end_to_end.rig.scenarios import SLOW_COMMAND
 from . import peers
 from .bench import FLIPWATCH, Bench, Home, Table, milliseconds, ratio
 from .logs.claude import ClaudeSession
@@ -21,6 +23,7 @@ from .pane import Pane
 QUIET_SECONDS = 2.5  # long enough for flipwatch to fall back to its slowest polling
 IDLE_SECONDS = 20
 APPENDED_TOKENS = 1_000_000  # enough to move a total that is rounded for the screen
+RUN = [FLIPWATCH, "run", "--budget-tokens", "1M", "--"]
 
 
 class Viewer(NamedTuple):
@@ -52,9 +55,11 @@ def measure(bench: Bench) -> Table:
         work = f"Appended row to the screen, {megabytes} MB"
         yield work, milliseconds(ours), milliseconds(theirs), f"{ratio(theirs, ours)} sooner"
         yield _idle_row(f"Idle CPU of `watch`, {megabytes} MB", our_idle, their_idle)
-    yield _idle_row(
-        "Idle CPU of `run` with its screen", _idle_run(Home(bench.new_folder()), project), their_idle
-    )
+    silent = _idle_run([*RUN, "sleep", "600"], Home(bench.new_folder()).env, project, "RUNNING")
+    yield _idle_row("Idle CPU of `run -- sleep`, with its screen", silent, their_idle)
+    with closing(Rig("claude", "endless", bench.new_folder())) as rig:
+        waiting = _idle_run(rig.inside([*RUN, *rig.command]), rig.env, rig.project.root, SLOW_COMMAND)
+    yield _idle_row("Idle CPU of `run -- claude`, with its screen", waiting, their_idle)
 
 
 def _idle_row(work: str, ours: float, theirs: float) -> tuple[str, ...]:
@@ -63,7 +68,7 @@ def _idle_row(work: str, ours: float, theirs: float) -> tuple[str, ...]:
 
 def _opening(viewer: Viewer, home: Home, project: Path) -> tuple[float, float]:
     peers.forget_caches(home)
-    with closing(Pane(viewer.command(home), home, project)) as pane:
+    with closing(Pane(viewer.command(home), home.env, project)) as pane:
         return pane.when(viewer.figure) - pane.started, _when_loaded(pane, viewer) - pane.started
 
 
@@ -74,7 +79,7 @@ def _when_loaded(pane: Pane, viewer: Viewer) -> float:
 def _following(viewer: Viewer, home: Home, project: Path, bench: Bench) -> tuple[float, float]:
     """The median delay of an appended row, and the share of a core used while none comes."""
     phases = random.Random(bench.seed)  # so that no row is in step with anyone's polling
-    with closing(Pane(viewer.command(home), home, project)) as pane:
+    with closing(Pane(viewer.command(home), home.env, project)) as pane:
         _when_loaded(pane, viewer)
         time.sleep(QUIET_SECONDS)
         idle, delays = pane.cpu_share(IDLE_SECONDS), []
@@ -106,11 +111,9 @@ def _reply(session: str) -> dict:
     return {"type": "assistant", "timestamp": stamp, "message": message, **ids}
 
 
-def _idle_run(home: Home, project: Path) -> float:
-    """The viewer, the supervisor and the keeper, around an agent that does nothing."""
-    with closing(
-        Pane([FLIPWATCH, "run", "--budget-tokens", "1M", "--", "sleep", "600"], home, project)
-    ) as pane:
-        pane.when(lambda screen: "RUNNING" in screen)
+def _idle_run(command: list[str], env: dict[str, str], project: Path, at_rest: str) -> float:
+    """The viewer, the supervisor and the keeper together."""
+    with closing(Pane(command, {"TERM": "xterm-256color", **env}, project)) as pane:
+        pane.when(lambda screen: at_rest in screen)
         time.sleep(QUIET_SECONDS)
         return pane.cpu_share(IDLE_SECONDS)

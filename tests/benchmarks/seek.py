@@ -1,5 +1,6 @@
 """A seek in a replay, against loading it."""
 
+import gc
 import random
 import time
 from collections.abc import Callable
@@ -22,17 +23,20 @@ SEEKS = 200
 
 def measure(bench: Bench) -> Table:
     """From a journal, which loads sooner than the agent's own log and so is the harder case."""
-    yield "Events", "Load", "Median seek", "Slowest seek", "Load to slowest seek"
+    yield "Events", "Load", "Median seek", "Slowest seek", "Load to median", "To slowest"
     home = bench.home("claude", LOG_MEGABYTES)
     journal = home.folder / "run.jsonl"
     journal.write_bytes(HEADER_LINE + encode(islice(open_replay(home.log).read(final=True), EVENTS)))
+    gc.collect()
+    gc.set_threshold(50_000)  # as the command does
     tape = Tape(open_replay(str(journal)))
     with ThreadPoolExecutor() as worker:  # as on the screen
         load = worker.submit(_seconds, partial(tape.follow, lambda: None)).result()
     assert tape.length >= EVENTS
     playhead, positions = Playhead(tape), random.Random(bench.seed).sample(range(EVENTS), SEEKS)
     seeks = [_seconds(partial(playhead.seek, position)) for position in positions]
-    yield f"{EVENTS:,}", *map(milliseconds, (load, median(seeks), max(seeks))), f"{load / max(seeks):.0f}×"
+    figures = median(seeks), max(seeks)
+    yield f"{EVENTS:,}", *map(milliseconds, (load, *figures)), *(f"{load / seek:.0f}×" for seek in figures)
 
 
 def _seconds(work: Callable[[], object]) -> float:
