@@ -117,8 +117,8 @@ def _hunk(
     if old_words == new_words and _is_rewrapped(old_code, new_code):
         return Hunk(removed, added, above, below, incidental=True)
     if kept := set(removed).intersection(added):
-        removed = tuple(line for line in removed if line not in kept)
-        added = tuple(line for line in added if line not in kept)
+        removed = tuple(filterfalse(kept.__contains__, removed))
+        added = tuple(filterfalse(kept.__contains__, added))
         if not (removed or added):  # the order changed, so the order is the design
             removed, added = (crc32(b"".join(old)),), (crc32(b"".join(new)),)
     old_set, new_set = set(old_words), set(new_words)
