@@ -2,7 +2,9 @@ import pytest
 
 from flipwatch import events
 from flipwatch.analysis.findings import findings
+from flipwatch.analysis.state import RunState
 from flipwatch.limits import Limits
+from flipwatch.usage import Usage
 from support.scripted_run import ScriptedRun
 
 
@@ -79,3 +81,19 @@ def test_a_long_run_still_has_few_findings():
 )
 def test_the_end_is_told_once(outcome, reason, text):
     assert findings(ScriptedRun().add(events.RunEnded, outcome, reason).fold())[-1].text == text
+
+
+def test_a_wobble_is_a_finding_only_where_nothing_went_in_circles():
+    run = ScriptedRun().flips("a.py", 3)
+    assert [finding.text for finding in findings(run.fold())] == ["a.py wobbled: some work was taken back."]
+    assert [finding.path for finding in findings(run.flips("b.py", 4).fold())] == ["b.py"]
+
+
+def test_a_lost_cache_is_found_with_its_cost_and_the_pause_before_it():
+    usages = {1: Usage(100_000), 2: Usage(0, 100_000), 602: Usage(0, 0, 100_000)}
+    calls = [events.ModelCall(at, str(at), "s", "m", usage) for at, usage in usages.items()]
+    [lost] = findings(RunState().apply_all(calls))
+    assert (lost.position, lost.kind) == (2, "cache")
+    assert lost.text.endswith(
+        "cost 90K tokens (43% of the run); here 100K were paid for again after 10 min idle."
+    )

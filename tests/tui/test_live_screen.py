@@ -137,3 +137,15 @@ async def test_the_palette_runs_the_same_commands():
         await user.sees("Break down spend", "Key: s")
         await user.click_on("Break down spend")
         await user.sees("What fills the context", "floor", "Spend by model", "sonnet")
+
+
+async def test_an_open_file_takes_in_new_edits_and_keeps_its_cursor():
+    story = pendulum()
+    feed = ScriptedFeed(story.take())
+    async with viewing(feed) as user:
+        await user.loaded()
+        await user.press("enter")
+        edits = user.app.screen.versions.cursor
+        story.flip(2)
+        feed.add(*story.take())
+        await user.sees(f"{edits + 2} edits", f"Version {edits}")

@@ -10,6 +10,7 @@ from flipwatch.events import ModelCall, Prompt
 Reset = Literal["compaction", "rotation", "session"]
 
 _MOST_SUMMARY_CALLS = 3
+_NOTABLE_MISS = 20_000
 
 
 class ContextPoint(Struct, frozen=True, gc=False):
@@ -55,6 +56,9 @@ class Context(Copyable):
         """The index in `points` of the first call after each rotation."""
         self.summaries: set[int] = set()
         """The indexes of the calls that wrote the summary for a rotation, and did no work."""
+        self.lost_caches: list[tuple[float, int]] = []
+        """The tokens that a call paid for again in full, with its index in `Spend.calls`."""
+        self._was_cached = False
         self._asked_at: int | None = None
 
     @property
@@ -86,7 +90,11 @@ class Context(Copyable):
         if reset or not self.points:
             self.floor = min(size, self.floor or size)
         elif size >= (carried := self.points[-1].size):
-            self.pace.add(size - carried, carried, cache_misses(call, carried))
+            missed = cache_misses(call, carried)
+            if self._was_cached and missed >= max(carried / 2, _NOTABLE_MISS):
+                self.lost_caches.append((missed, index))
+            self.pace.add(size - carried, carried, missed)
+        self._was_cached = self._was_cached or call.usage.cache_read > 0
         point = ContextPoint(size, index, reset)
         if reset == "rotation":
             self.restarts.append(len(self.points))

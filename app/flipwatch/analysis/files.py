@@ -69,6 +69,8 @@ class FileHistory(Copyable):
         """How many edits the agent had made when the file first oscillated."""
         self.flipping_since: EditMark | None = None
         """The first reversal of the flipping."""
+        self.worst_since: EditMark | None = None
+        """The first reversal of the flipping that led to the worst state."""
         self._flips = Flips()
         self._letters: dict[int, str] = {}
         self._stash: tuple[frozenset[int], int] = frozenset(), 0
@@ -107,7 +109,8 @@ class FileHistory(Copyable):
     def escalate(self, step: Step) -> Alert | None:
         state: FileState = "oscillating" if step.reversals >= OSCILLATING_AT else "wobbling"
         self.state = max(self.state, state, key=_SEVERITY.__getitem__)
-        self.worst = max(self.worst, state, key=_SEVERITY.__getitem__)
+        if _SEVERITY[state] > _SEVERITY[self.worst]:
+            self.worst, self.worst_since = state, self.flipping_since
         if state != "oscillating":
             return None
         self.flagged_at_edit = self.flagged_at_edit or self.edits

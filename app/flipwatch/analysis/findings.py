@@ -6,17 +6,20 @@ from typing import Literal
 from msgspec import Struct
 
 from flipwatch.analysis.alerts import LIMIT_KINDS, Alert
-from flipwatch.analysis.files import EditMark, FileHistory
 from flipwatch.analysis.state import RunState
 from flipwatch.events import Outcome
 from flipwatch.text import one_line
-from flipwatch.units import format_size
+from flipwatch.units import counted, format_duration, format_size
 
-FindingKind = Literal["flipping", "limit", "jump", "compaction", "rotation", "stuck", "trouble", "end"]
+FindingKind = Literal[
+    "flipping", "limit", "jump", "cache", "compaction", "rotation", "stuck", "trouble", "end"
+]
 
 _PER_KIND = 5
 _SMALLEST_JUMP = 4_000
 _JUMP_OVER_GROWTH = 3
+_NOTABLE_SHARE = 0.05
+_NOTABLE_IDLE_SECONDS = 60
 _ALERT_KINDS: dict[str, FindingKind] = {
     **dict.fromkeys(LIMIT_KINDS, "limit"),
     "repeated-failure": "stuck",
@@ -49,7 +52,7 @@ class Finding(Struct, frozen=True):
 def findings(state: RunState) -> list[Finding]:
     """In order of position."""
     by_kind: dict[FindingKind, list[Finding]] = {}
-    for source in (_flipping, _alerts, _jumps, _resets, _end):
+    for source in (_flipping, _alerts, _jumps, _lost_caches, _resets, _end):
         for finding in source(state):
             by_kind.setdefault(finding.kind, []).append(finding)
     chosen = [finding for group in by_kind.values() for finding in _thinned(group, state.first_stop)]
@@ -63,22 +66,15 @@ def _thinned(group: list[Finding], stop: Alert | None) -> list[Finding]:
 
 
 def _flipping(state: RunState) -> Iterator[Finding]:
-    began = [(_first_flip(file), file.path) for file in state.files.by_path.values() if file.flagged_at_edit]
-    for mark, path in sorted(began, key=lambda each: each[0].moment.position):
-        text = f"{one_line(path)} began to flip"
-        if (after := state.spent - mark.moment.spent) > 0:
+    """A wobble is worth a visit only where nothing went in circles."""
+    began = [(file.worst_since, file) for file in state.files.by_path.values() if file.worst_since]
+    circling = [(mark, file) for mark, file in began if file.worst == "oscillating"]
+    for mark, file in sorted(circling or began, key=lambda each: each[0].moment.position):
+        text = f"{one_line(file.path)} {'began to flip' if circling else 'wobbled: some work was taken back'}"
+        if circling and (after := state.spent - mark.moment.spent) > 0:
             share = f"{after / state.spent:.0%} of the run"
             text += f"; {format_size(after)} tokens ({share}) were spent after that"
-        yield Finding(mark.moment.position, mark.at, "flipping", text + ".", path)
-
-
-def _first_flip(file: FileHistory) -> EditMark:
-    """Follows the reversals back from the edit that was flagged, for the file may have settled since."""
-    mark = [mark for mark in file.marks if mark.by_agent][(file.flagged_at_edit or 0) - 1]
-    while mark.undoes and (undone := file.marks[mark.undoes - 1]).undoes:
-        mark = undone
-    since = file.flipping_since
-    return since if since and since.moment.position < mark.moment.position else mark
+        yield Finding(mark.moment.position, mark.at, "flipping", text + ".", file.path)
 
 
 def _alerts(state: RunState) -> Iterator[Finding]:
@@ -105,6 +101,22 @@ def _jumps(state: RunState) -> Iterator[Finding]:
             text += f" after a reply of {format_size(output)} tokens"
         charge = state.spend.calls[jump.after.call]
         yield Finding(charge.position, charge.call.at, "jump", text + ".", path, command)
+
+
+def _lost_caches(state: RunState) -> Iterator[Finding]:
+    """One finding for all of them, at the dearest."""
+    lost, calls = state.context.lost_caches, state.spend.calls
+    extra = sum(tokens for tokens, _ in lost) * (1 - state.limits.cache_weight)
+    if not extra or extra < _NOTABLE_SHARE * state.spent:
+        return
+    tokens, index = max(lost)
+    text = (
+        f"The cache was lost {counted(len(lost), 'time')}, which cost {format_size(extra)} tokens"
+        f" ({extra / state.spent:.0%} of the run); here {format_size(tokens)} were paid for again"
+    )
+    if (idle := calls[index].call.at - calls[index - 1].call.at) >= _NOTABLE_IDLE_SECONDS:
+        text += f" after {format_duration(idle)} idle"
+    yield Finding(calls[index].position, calls[index].call.at, "cache", text + ".")
 
 
 def _resets(state: RunState) -> Iterator[Finding]:

@@ -11,6 +11,11 @@ from flipwatch.text import one_line
 from flipwatch.units import counted, format_dollars, format_duration, format_size, utc_time
 
 SESSION_COLUMNS = ("session", "calls", "mean context", "peak", "per call", "spent")
+_ACCURACY = {
+    "exact": "exact",
+    "lower-bound": "a lower bound: the log lacks some counts",
+    "estimated": "estimated",
+}
 _SAVING_WORTH_A_HINT = 0.1
 
 
@@ -18,15 +23,18 @@ def headline(state: RunState) -> str:
     files = state.files.ranked()
     flipped = [file for file in files if file.worst == "oscillating"]
     if flipped:
-        others = f" and {counted(len(flipped) - 1, 'other file')}" if flipped[1:] else ""
-        circles = f"{one_line(flipped[0].path)}{others} went in circles."
+        circles = f"{_named(flipped)} went in circles."
     elif wobbled := [file for file in files if file.worst == "wobbling"]:
-        circles = f"No file went in circles, though {one_line(wobbled[0].path)} wobbled."
+        circles = f"No file went in circles, though {_named(wobbled)} wobbled."
     elif any(file.edits for file in files):
         circles = "No file went in circles."
     else:
         circles = "No edits were seen."
     return f"{circles} {ending(state)}"
+
+
+def _named(files: list[FileHistory]) -> str:
+    return one_line(files[0].path) + (f" and {counted(len(files) - 1, 'other file')}" if files[1:] else "")
 
 
 def about(state: RunState) -> str:
@@ -45,7 +53,7 @@ def spend_total(state: RunState) -> str:
         return "No usage was recorded."
     budget = f" · budget {format_size(limit)}" if (limit := state.limits.budget_tokens) else ""
     price = format_dollars(spend.dollars)
-    return f"{format_size(state.spent)} equivalent tokens · {price} · {spend.accuracy}{budget}"
+    return f"{format_size(state.spent)} equivalent tokens · {price} · {_ACCURACY[spend.accuracy]}{budget}"
 
 
 def spend_details(state: RunState) -> list[str]:
@@ -53,9 +61,10 @@ def spend_details(state: RunState) -> list[str]:
     usage, calls = state.spend.usage, state.spend.call_count
     if not usage.context:
         return []
+    written = f" ({format_size(usage.cache_write)} cache writes)" if usage.cache_write else ""
     classes = (
-        f"fresh {format_size(usage.input)} · cache writes {format_size(usage.cache_write)} · "
-        f"cache reads {format_size(usage.cache_read)} ({state.spend.cache_hit_rate:.0%}) · "
+        f"fresh {format_size(usage.input + usage.cache_write)}{written} · "
+        f"cached {format_size(usage.cache_read)} ({state.spend.cache_hit_rate:.0%}) · "
         f"output {format_size(usage.output)}"
     )
     if not calls:

@@ -1,6 +1,6 @@
 """One file: its versions in order, each one's diff, and the designs that compete."""
 
-from collections.abc import Sequence
+from copy import copy
 from typing import ClassVar
 
 from textual import getters
@@ -10,9 +10,10 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 
 from flipwatch.analysis.files import FileHistory
-from flipwatch.events import Edit, Event
+from flipwatch.events import Edit
 from flipwatch.text import one_line
 from flipwatch.tui.controls import Controls
+from flipwatch.tui.tape import Tape
 from flipwatch.tui.views.versions import competing_designs, edit_lines, version_rows
 from flipwatch.units import counted
 from flipwatch_widgets.diff_view import DiffLine, DiffView
@@ -21,6 +22,7 @@ from flipwatch_widgets.key_bar import Hint, KeyBar
 from flipwatch_widgets.status_bar import Status, StatusBar
 from flipwatch_widgets.version_list import VersionList
 
+_CATCH_UP_SECONDS = 0.5
 _TONES: dict[str, Tone] = {"calm": "good", "wobbling": "warning", "oscillating": "alarm"}
 
 
@@ -45,11 +47,10 @@ class FileScreen(Screen[int | None]):
     versions = getters.query_one(VersionList)
     diff = getters.query_one("#diff", DiffView)
 
-    def __init__(
-        self, file: FileHistory, kept: int | None, events: Sequence[Event], controls: Controls
-    ) -> None:
+    def __init__(self, file: FileHistory, tape: Tape, controls: Controls, *, follows: bool) -> None:
+        """With `follows`, it takes in new edits; otherwise it stays at the moment that `file` is from."""
         super().__init__()
-        self._file, self._kept, self._events, self._controls = file, kept, events, controls
+        self._file, self._tape, self._controls, self._follows = file, tape, controls, follows
 
     def compose(self) -> ComposeResult:
         file = self._file
@@ -76,9 +77,26 @@ class FileScreen(Screen[int | None]):
         )
 
     def on_mount(self) -> None:
+        self._list_versions(len(self._file.marks))
+        if self._follows:
+            self.set_interval(_CATCH_UP_SECONDS, self._catch_up)
+
+    def _list_versions(self, chosen: int) -> None:
         self.versions.set_title("Versions")
-        self.versions.set_rows(version_rows(self._file, self._kept))
-        self.versions.move_to(len(self._file.marks))
+        self.versions.set_rows(version_rows(self._file, self._tape.timeline.latest.kept.get(self._file.path)))
+        self.versions.move_to(chosen)
+
+    async def _catch_up(self) -> None:
+        """The cursor stays on its version, so that k keeps the one that the user was looking at."""
+        with self._tape.lock:
+            latest = self._tape.timeline.latest.files.by_path.get(self._file.path, self._file)
+            if len(latest.marks) == len(self._file.marks):
+                return
+            self._file, chosen = copy(latest), self.versions.cursor
+        with self.app.batch_update():
+            await self.recompose()
+            self._list_versions(chosen)
+            self.versions.focus()
 
     def on_row_list_moved(self, moved: VersionList.Moved) -> None:
         version = moved.index
@@ -103,7 +121,7 @@ class FileScreen(Screen[int | None]):
             self.dismiss(None)
 
     def _lines(self, version: int) -> list[DiffLine]:
-        edit = self._events[self._file.marks[max(0, version - 1)].moment.position]
+        edit = self._tape.timeline.events[self._file.marks[max(0, version - 1)].moment.position]
         assert isinstance(edit, Edit)
         if version:
             return edit_lines(edit)

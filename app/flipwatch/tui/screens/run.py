@@ -132,8 +132,8 @@ class RunScreen(Screen[None]):
     def action_details(self) -> None:
         state = self.dashboard.snapshot()
         if file := state.files.by_path.get(self.dashboard.selected_path or ""):
-            screen = FileScreen(file, state.kept.get(file.path), self.tape.timeline.events, self.controls)
-            self.app.push_screen(screen, self._go_to)
+            follows = self.tape.running and not self.playhead.in_past
+            self.app.push_screen(FileScreen(file, self.tape, self.controls, follows=follows), self._go_to)
         else:
             self.notify("No file has been edited yet.")
 

@@ -13,6 +13,7 @@ from flipwatch_widgets.timeline_bar import Marker, TimelineView
 
 _SYMBOLS: dict[FindingKind, tuple[str, Tone]] = {  # by rising claim to a place on the timeline
     "jump": ("▲", "info"),
+    "cache": ("$", "warning"),
     "compaction": ("▼", "accent"),
     "rotation": ("↻", "accent"),
     "stuck": ("?", "warning"),

@@ -21,7 +21,7 @@ def row_of(entry: Entry, now: float) -> SessionRow:
     if entry.problem:
         state, tone = "unreadable", "alarm"
     elif entry.live:
-        state, tone = "● live", "good"
+        state, tone = ("● paused", "warning") if entry.outcome == "paused" else ("● live", "good")
     unknown = "?" if entry.summarised else "…"
     return SessionRow(
         state,
