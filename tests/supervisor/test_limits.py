@@ -57,6 +57,21 @@ def test_a_file_that_is_half_written_at_the_limit_is_finished_first(bench):
     assert (bench.project / "cache.py").read_text() == "first half\nsecond half\n"
 
 
+def test_an_agent_that_is_always_rewriting_a_file_is_stopped_between_two_writes(bench):
+    agent = bench.agent("""
+        for n in range(10**6):
+            with open("cache.py", "w") as file:
+                if n == 5: call(9000)
+                time.sleep(0.02)
+                file.write("whole")
+            time.sleep(0.02)
+    """)
+
+    bench.run("--budget-tokens", 5000, "--", agent, status=11)
+
+    assert (bench.project / "cache.py").read_text() == "whole"
+
+
 def test_an_edit_tool_that_is_under_way_at_the_limit_is_finished_first(bench):
     script = (
         "use_tool(9000, 'Write', lambda: (time.sleep(0.5), flip(0)), file_path='cache.py'); time.sleep(600)"

@@ -1,13 +1,14 @@
 """Pause and stop an agent without destroying its work."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 import psutil
 
 from flipwatch.analysis.state import RunState
 from flipwatch.supervisor.observer import Observer
-from flipwatch.supervisor.processes.family import Family, is_alive, is_writing, name_of
+from flipwatch.supervisor.processes.family import Family, Write, is_alive, name_of, writes_in
 from flipwatch.supervisor.subject import Subject
 
 EDIT_WAIT_SECONDS = 2.0
@@ -21,6 +22,8 @@ class Brakes:
         self._subject, self._observer, self._state = subject, observer, state
         self._held: list[psutil.Process] = []
         self._calls_when_held = 0
+        self._kept_open: set[Write] = set()
+        """Files that stayed open although we waited: logs rather than edits."""
 
     def hold(self) -> None:
         """Freeze everything at once, and then let an edit that is under way finish."""
@@ -29,9 +32,10 @@ class Brakes:
         self._subject.before_freezing()
         family.freeze()
         self._calls_when_held = len(self._state.spend.calls)
+        self._kept_open.clear()
         self._observer.poll()
         if not self._subject.is_shell_job:  # it would carry on in the background, and fight for its terminal
-            self._finish_edits(family)
+            self._finish_edits(family, self._is_editing())
         self._held = family.members()
 
     def release(self) -> None:
@@ -50,8 +54,8 @@ class Brakes:
         if not (family := self._subject.family):
             return []
         if self._subject.is_shell_job and not self._held:
-            self._calls_when_held = len(self._state.spend.calls)
             # Freezing would hand its terminal to the shell before the agent could put it in order.
+            self._calls_when_held = len(self._state.spend.calls)
             self._observer.wait(lambda: not self._is_editing(), EDIT_WAIT_SECONDS)
         elif not self._held:
             self.hold()
@@ -63,34 +67,41 @@ class Brakes:
         family.ask_to_stop()
         self._observer.wait(lambda: has_exited() or self._works_on(asked_at, spent), EXIT_WAIT_SECONDS)
         self._observer.wait(has_exited, _LAST_MOMENT_SECONDS)
+        family.freeze()
+        self._finish_edits(family, tool_is_open=False)
         survivors = family.kill()
         self._held = []
         self._observer.poll(final=True)
         return [name_of(process) for process in survivors]
 
-    def _has_had_its_last_call(self) -> bool:
-        """One reply may have been on its way when the agent was frozen."""
-        return len(self._state.spend.calls) > self._calls_when_held
-
     def _works_on(self, asked_at: float, spent: float) -> bool:
+        """Whether it has had all that it may: the reply that was on its way, and a few last words."""
         state = self._state
         prints_on = state.spend.is_output_estimate and state.spent > spent + _FAREWELL_TOKENS
         edits_on = any(file.marks[-1].at > asked_at for file in state.files.by_path.values() if file.marks)
-        return self._has_had_its_last_call() or prints_on or edits_on
+        return len(state.spend.calls) > self._calls_when_held or prints_on or edits_on
 
-    def _finish_edits(self, family: Family) -> None:
-        folder = self._subject.cwd
-        editing, writers = self._is_editing(), family.writers(folder)
-        if not (editing or writers):
-            return
+    def _finish_edits(self, family: Family, tool_is_open: bool) -> None:
+        """Thaw what is editing, and only until it is frozen between two writes."""
+        deadline = time.monotonic() + EDIT_WAIT_SECONDS
+        while ((writes := self._writes(family.frozen)) or tool_is_open) and time.monotonic() < deadline:
+            family.thaw(None if tool_is_open else {write.process for write in writes})
+            self._wait_for(writes, tool_is_open, deadline - time.monotonic())
+            family.freeze()
+            self._kept_open |= writes & self._writes(family.frozen)
+            tool_is_open = False
 
-        def done() -> bool:
-            busy = self._is_editing() or any(is_writing(writer, folder) for writer in writers)
-            return not busy or self._has_had_its_last_call()
+    def _wait_for(self, writes: set[Write], tool_is_open: bool, seconds: float) -> None:
+        calls, writers = len(self._state.spend.calls), {write.process for write in writes}
 
-        family.thaw(None if editing else writers)
-        self._observer.wait(done, EDIT_WAIT_SECONDS)
-        family.freeze()
+        def is_done() -> bool:
+            busy = (tool_is_open and self._is_editing()) or writes & self._writes(writers)
+            return not busy or len(self._state.spend.calls) > calls
+
+        self._observer.wait(is_done, seconds)
+
+    def _writes(self, processes: Iterable[psutil.Process]) -> set[Write]:
+        return writes_in(self._subject.cwd, processes) - self._kept_open
 
     def _is_editing(self) -> bool:
         return any(call.kind == "edit" for call in self._state.activity.running.values())

@@ -7,12 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from psutil import Process
 
 _MAX_SWEEPS = 100
 _KILL_WAIT_SECONDS = 2.0
+_REST_WAIT_SECONDS = 0.5
+_AT_REST = (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP, psutil.STATUS_ZOMBIE)
 
 
 class Family:
@@ -25,7 +28,7 @@ class Family:
         self._root, self._marker, self._include_root = root, marker, include_root
         self._known = {root}
         self._strangers_ids: set[int] = set()
-        self._frozen: set[Process] = set()
+        self.frozen: set[Process] = set()
 
     def members(self, quick: bool = False) -> list[Process]:
         """`quick` skips the ids that were strangers' at the last search, and so could miss a reused one."""
@@ -55,19 +58,23 @@ class Family:
 
     def freeze(self) -> None:
         """Stop every member, until a search finds no new one."""
-        _send(self._known - {self._root} - self._frozen, signal.SIGSTOP)  # before the search takes its time
+        _send(self._known - {self._root} - self.frozen, signal.SIGSTOP)  # before the search takes its time
         stopped: set[Process] = set()
         for _ in range(_MAX_SWEEPS):
             if not (new := [process for process in self.members() if process not in stopped]):
                 break
             _send(new, signal.SIGSTOP)
             stopped.update(new)
-        self._frozen = stopped
+        self.frozen = stopped
+        deadline = time.monotonic() + _REST_WAIT_SECONDS
+        for process in stopped:
+            while not _has_come_to_rest(process) and time.monotonic() < deadline:
+                time.sleep(0.001)
 
     def thaw(self, only: Iterable[Process] | None = None) -> None:
         chosen = set(self.members() if only is None else only)
         _send(sorted(chosen, key=lambda process: -process.pid), signal.SIGCONT)
-        self._frozen -= chosen
+        self.frozen -= chosen
 
     def ask_to_stop(self) -> None:
         """Send each member the signal that leaves its session resumable, and let it act on it."""
@@ -84,13 +91,9 @@ class Family:
         deadline = time.monotonic() + _KILL_WAIT_SECONDS
         while (members := self.members()) and time.monotonic() < deadline:
             self.freeze()
-            _send(self._frozen, signal.SIGKILL)
+            _send(self.frozen, signal.SIGKILL)
             time.sleep(0.005)
         return members
-
-    def writers(self, folder: Path) -> list[Process]:
-        """The frozen members that are in the middle of rewriting a file under `folder`."""
-        return [process for process in self._frozen if is_writing(process, folder)]
 
 
 def is_alive(process: Process) -> bool:
@@ -100,15 +103,28 @@ def is_alive(process: Process) -> bool:
         return False
 
 
-def is_writing(process: Process, folder: Path) -> bool:
-    try:
-        files = process.open_files()
-    except psutil.Error:
-        return False
-    # Only Linux tells the mode. A file opened for appending is a log, and loses nothing.
-    return any(
-        getattr(file, "mode", "") in ("w", "r+") and Path(file.path).is_relative_to(folder) for file in files
-    )
+class Write(NamedTuple):
+    process: Process
+    path: str
+
+
+def writes_in(folder: Path, processes: Iterable[Process]) -> set[Write]:
+    """The files under `folder` that these are in the middle of rewriting."""
+    writes = set()
+    for process in processes:
+        with suppress(psutil.Error):
+            # Only Linux tells the mode. A file opened for appending is a log, and loses nothing.
+            paths = (file.path for file in process.open_files() if getattr(file, "mode", "") in ("w", "r+"))
+            writes |= {Write(process, path) for path in paths if Path(path).is_relative_to(folder)}
+    return writes
+
+
+def _has_come_to_rest(process: Process) -> bool:
+    """A thread finishes its system call first, which may be the one that empties a file."""
+    with suppress(psutil.Error):
+        threads = [Process(thread.id) for thread in process.threads()] if psutil.LINUX else [process]
+        return all(thread.status() in _AT_REST for thread in threads)
+    return not is_alive(process)
 
 
 def name_of(process: Process) -> str:

@@ -11,12 +11,13 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 RELEASE = b"release"
 """What a supervisor sends when it ends in good order."""
 _PR_SET_CHILD_SUBREAPER = 36
-_GRACE_SECONDS = 1.0
+_WRITE_SECONDS, _GRACE_SECONDS = 0.5, 0.8
 
 
 def launch(socket: int, marker: str, group: int, command: list[str]) -> None:
@@ -72,17 +73,27 @@ def _reap(socket: int, command: int) -> None:
 
 
 def _stop_everything(marker: str) -> None:
+    from pathlib import Path
+
     import psutil
 
-    from flipwatch.supervisor.processes.family import Family
+    from flipwatch.supervisor.processes.family import Family, writes_in
 
-    family = Family(psutil.Process(), marker)
+    family, folder = Family(psutil.Process(), marker), Path(os.environ["PWD"])
+    family.freeze()
+    writes = writes_in(folder, family.frozen)
+    family.thaw(writers := {write.process for write in writes})
+    _wait_while(lambda: writes & writes_in(folder, writers), _WRITE_SECONDS)
     family.freeze()
     family.ask_to_stop()
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while family.members() and time.monotonic() < deadline:
-        time.sleep(0.02)
+    _wait_while(family.members, _GRACE_SECONDS)
     family.kill()
+
+
+def _wait_while(condition: Callable[[], object], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while condition() and time.monotonic() < deadline:
+        time.sleep(0.005)
 
 
 def main(job: str, socket: str, *arguments: str) -> None:
