@@ -136,3 +136,18 @@ def test_an_agent_under_a_launcher_is_not_the_shells_job_and_resumes_without_fg(
     bench.flipwatch("resume", "last")
 
     assert not is_frozen(pid)
+
+
+def test_rotating_an_attached_agent_gives_a_command_that_continues_with_its_options(bench):
+    agent = bench.agent("note('argv', sys.argv[1:]); begin('go'); call(); wait_for('done')", "claude")
+    running = bench.spawn(agent, "--model", "opus", "--continue", "go")
+    bench.await_note("calls")
+    attach(bench, "--budget-tokens", "1M")
+
+    command = bench.flipwatch("rotate", "last").stdout.splitlines()[-1]
+
+    assert running.poll() is None
+    bench.spawn("sh", "-c", f"PATH={bench.home}:$PATH; {command}")
+    *options, handoff = bench.await_note("argv", 2)
+    assert options == ["--model", "opus"]
+    assert "# Task\ngo\n" in handoff

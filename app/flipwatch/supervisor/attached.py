@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 
 import psutil
 
 from flipwatch.agents.agent import Agent, Session
+from flipwatch.agents.command_line import CommandLine
 from flipwatch.events import Control, ControlsSet, Event, RunEnded, RunStarted
 from flipwatch.supervisor.metering.discovery import RunningAgent
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
@@ -90,6 +92,14 @@ class AttachedAgent:
             if not is_alive(self._target.running.process):
                 return RunEnded(now, "finished", "The agent has exited.")
         return None
+
+    def command_to_continue(self, handoff: Path) -> str:
+        """For the user's shell, with the options that the agent has now."""
+        running, slot = self._target.running, "HANDOFF"
+        command = running.command if running else CommandLine((), (), self.agent.syntax)
+        words = [*self.agent.programs[:1], *command.with_prompt(slot).argv[len(command.program) :]]
+        spelled = (f'"$(cat {quote(str(handoff))})"' if word == slot else quote(word) for word in words)
+        return f"cd {quote(str(self.cwd))} && {' '.join(spelled)}"
 
     def before_freezing(self) -> None:
         """Note its terminal's modes, and make sure that it does not stay frozen if we die."""

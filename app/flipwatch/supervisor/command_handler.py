@@ -1,6 +1,5 @@
 """Answer the user's commands."""
 
-import shlex
 import time
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ from flipwatch import commands
 from flipwatch.commands import Command, Reply
 from flipwatch.errors import UserError
 from flipwatch.events import Control, LimitsSet
+from flipwatch.supervisor.attached import AttachedAgent
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
@@ -60,7 +60,7 @@ class CommandHandler:
 
     def _carry_out(self, command: Command) -> Reply:
         state = self.recorder.state
-        attached = state.run is not None and state.run.attached
+        attached = isinstance(self.subject, AttachedAgent)
         match command:
             case commands.Pause(caution_seen):
                 if state.controls and state.controls.pause_caution and not caution_seen:
@@ -79,8 +79,8 @@ class CommandHandler:
             case commands.DraftHandoff():
                 refusal = None if attached else why_not_rotate(state)
                 return Reply(not refusal, refusal or self.handoffs.show_draft())
-            case commands.Rotate(edited) if attached:
-                return self._hand_over(edited)
+            case commands.Rotate(edited) if isinstance(self.subject, AttachedAgent):
+                return self._hand_over(self.subject, edited)
             case commands.Rotate(edited):
                 refusal = self.supervisor.rotate("Rotated by the user.", asked=True, edited=edited)
                 return Reply(not refusal, refusal or "Rotating at the next safe point.")
@@ -117,9 +117,8 @@ class CommandHandler:
         self.observer.catch_up_with_tree()
         return Reply(True, self.restorer.preview(path, version))
 
-    def _hand_over(self, edited: str | None) -> Reply:
-        path, agent = self.handoffs.save(edited=edited), self.subject.agent
-        argument = f'"$(cat {shlex.quote(str(path))})"'
-        command = f"cd {shlex.quote(str(self.subject.cwd))} && {agent.opening_command} {argument}"
-        text = f"The handoff is saved. Quit the agent, and continue with:\n{command}"
+    def _hand_over(self, agent: AttachedAgent, edited: str | None) -> Reply:
+        path = self.handoffs.save(edited=edited)
+        command = agent.command_to_continue(path)
+        text = f"Quit the agent, and paste the handoff into a fresh one. Or run:\n{command}"
         return Reply(True, encodable(text), copy=path.read_text("utf-8"))

@@ -22,8 +22,8 @@ class ObservingFeed:
     live, outlives_viewer = True, False
 
     def __init__(self, subject: Subject, settings: Settings) -> None:
-        self._subject = subject
-        self._batches: SimpleQueue[Sequence[Event]] = SimpleQueue()
+        self.progress = 0.0
+        self._batches: SimpleQueue[tuple[Sequence[Event], float]] = SimpleQueue()
         self._mailbox = Mailbox()
         self._scratch = tempfile.TemporaryDirectory(prefix="flipwatch-")
         id = os.urandom(4).hex()
@@ -34,7 +34,7 @@ class ObservingFeed:
         supervision = Supervision(
             id,
             subject,
-            Recorder([], [lambda batch, _: self._batches.put(batch)], settings.models),
+            Recorder([], [lambda batch, _: self._batches.put((batch, subject.progress))], settings.models),
             self._mailbox,
             settings.limits,
             Path(self._scratch.name),
@@ -46,15 +46,12 @@ class ObservingFeed:
         self._pool = ThreadPoolExecutor(1)
         self._running = self._pool.submit(supervision.run)
 
-    @property
-    def progress(self) -> float:
-        return self._subject.progress
-
     def read(self, final: bool = False) -> Iterator[Event]:
         if self._running.done():
             self._running.result()
         for _ in range(self._batches.qsize()):
-            yield from self._batches.get()
+            batch, self.progress = self._batches.get()
+            yield from batch
 
     def send(self, command: Command) -> Reply:
         return self._mailbox.send(command)

@@ -13,6 +13,7 @@ from psutil import Process
 
 from flipwatch.agents import GENERIC
 from flipwatch.agents.agent import Agent, Environment, Session
+from flipwatch.agents.command_line import CommandLine
 from flipwatch.agents.recognise import recognise_command
 from flipwatch.errors import UserError
 from flipwatch.events import ModelCall, Prompt, SessionStarted
@@ -26,6 +27,8 @@ class RunningAgent:
     process: Process
     agent: Agent = field(compare=False)
     cwd: Path = field(compare=False)
+    command: CommandLine = field(compare=False)
+    """As for a fresh session."""
     prompt: str | None = field(compare=False)
     environment: Environment = field(compare=False, repr=False)
 
@@ -57,8 +60,8 @@ def running_agents(processes: Iterable[Process] | None = None) -> Iterator[Runni
             if agent is not GENERIC:
                 environment = process.environ()
                 if processes is not None or environment.get("HOME") == os.environ.get("HOME"):
-                    prompt = agent.fresh(command).prompt
-                    yield RunningAgent(process, agent, Path(process.cwd()), prompt, environment)
+                    fresh = agent.fresh(command)
+                    yield RunningAgent(process, agent, Path(process.cwd()), fresh, fresh.prompt, environment)
 
 
 def opening_of(session: Session) -> tuple[SessionStarted | None, str | None]:

@@ -4,13 +4,15 @@ import time
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
+from psutil import Process
+
 from flipwatch.agents.agent import Agent, Session
 from flipwatch.supervisor.metering.discovery import RunningAgent, likely_sessions, running_agents
 from flipwatch.supervisor.processes.family import Family, is_alive
 
 _MIN_INTERVAL_SECONDS, _MAX_INTERVAL_SECONDS = 0.03, 2.0
 _CPU_SHARE_WHILE_SEARCHING, _CPU_SHARE_WITHOUT_AGENTS, _CPU_SHARE_WHEN_SETTLED = 0.15, 0.02, 0.003
-_SEARCH_HARD_SECONDS = 30.0
+_SEARCH_HARD_SECONDS, _STIRRING_SECONDS = 30.0, 3.0
 
 
 class SessionFinder:
@@ -29,7 +31,8 @@ class SessionFinder:
         self._ours: set[RunningAgent] = set()
         self._matched: set[RunningAgent] = set()
         self._strangers: set[RunningAgent] = set()
-        self._search_at = 0.0
+        self._members: list[Process] = []
+        self._search_at = self._changed_at = 0.0
 
     def search(self, known: Container[Session], final: bool = False) -> list[Session]:
         """New sessions. Searches are rationed by what they cost, so most calls return at once."""
@@ -37,9 +40,9 @@ class SessionFinder:
             return []
         cpu_before = time.thread_time()
         earlier = self.agents
-        self.agents = [
-            a for a in running_agents(self._family.members(quick=not final)) if not a.serves_others()
-        ]
+        if (members := self._family.members(quick=not final)) != self._members:
+            self._members, self._changed_at = members, time.monotonic()
+        self.agents = [agent for agent in running_agents(members) if not agent.serves_others()]
         self._ours.update(self.agents)
         self.seen.update(running.agent for running in self.agents)
         found = [s for s in self._sessions({*earlier, *self.agents}, known) if s not in known]
@@ -63,7 +66,8 @@ class SessionFinder:
         recent = time.time() - _SEARCH_HARD_SECONDS
         if any(agent.started > recent and not self._is_matched(agent) for agent in self.agents):
             return _CPU_SHARE_WHILE_SEARCHING
-        return _CPU_SHARE_WHEN_SETTLED if self.agents else _CPU_SHARE_WITHOUT_AGENTS
+        is_stirring = time.monotonic() - self._changed_at < _STIRRING_SECONDS
+        return _CPU_SHARE_WITHOUT_AGENTS if is_stirring and not self.agents else _CPU_SHARE_WHEN_SETTLED
 
     def _is_matched(self, agent: RunningAgent) -> bool:
         return agent in self._matched or agent.agent is self.accounted_for

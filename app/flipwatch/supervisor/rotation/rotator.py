@@ -41,7 +41,7 @@ class Rotator:
         if not (asked and was_idle):
             yield from self._reach_safe_point(asked)
         self.is_between_sessions = True
-        self._recorder.record(PhaseChanged(time.time(), "rotating", "the agent is writing its summary"))
+        self._recorder.record(PhaseChanged(time.time(), "rotating", "preparing the handoff"))
         self._brakes.stop()
         yield  # that may have used up the budget
         summary = yield from self._ask_for_summary()

@@ -30,7 +30,7 @@ def chart_of(state: RunState, *, moving: bool) -> ChartView:
         threshold = Level(ahead.threshold, f"rotate at {format_size(ahead.threshold)}", "warning")
     elif state.window and peak >= _WINDOW_IN_VIEW * state.window:
         threshold = Level(state.window, f"window {format_size(state.window)}", "warning")
-    projection = _projection(len(points), last, ahead) if moving else None
+    projection = _projection(len(points), last, ahead, state.window or 2 * peak) if moving else None
     top = _round_up(max(peak, threshold.size if threshold else 0, projection[1] if projection else 0))
     growth = "" if ahead.growth is None else f", +{format_size(ahead.growth)} a call"
     return ChartView(
@@ -53,14 +53,13 @@ def _resets(state: RunState, resets: Sequence[tuple[int, Event]], symbol: str) -
     ]
 
 
-def _projection(calls: int, last: int, ahead: Outlook) -> Point | None:
-    """Up to the threshold, but never so far that the run itself is squeezed."""
-    if not ahead.growth or ahead.calls_until_threshold == 0:
+def _projection(calls: int, last: int, ahead: Outlook, ceiling: int) -> Point | None:
+    """Up to the threshold or the ceiling, but never so far that the run itself is squeezed."""
+    top = ahead.threshold or ceiling
+    if not ahead.growth or last >= top:
         return None
-    more = max(3, calls // 4)
-    more = min(more, ahead.calls_until_threshold or more)
-    size = round(last + more * ahead.growth)
-    return calls - 1 + more, min(size, ahead.threshold or size)
+    more = min(max(3, calls // 4), ceil((top - last) / ahead.growth))
+    return calls - 1 + more, min(round(last + more * ahead.growth), top)
 
 
 def _advice(ahead: Outlook) -> tuple[str, ...]:
