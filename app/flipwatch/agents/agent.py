@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.command_line import CommandLine, Syntax, program_name
 from flipwatch.sources.decoder import Decoder
 from flipwatch.sources.log import JsonLinesLog, Log
 
@@ -99,6 +99,12 @@ class Agent:
 
     def find(self, session_id: str, environment: Environment) -> Session | None:
         return next((session for session in self.sessions(environment) if session.id == session_id), None)
+
+    def command_of(self, process: Process) -> CommandLine:
+        """The command of a process that runs this agent, whatever interpreter stands before its name."""
+        argv = process.cmdline()
+        start = next((count for count, word in enumerate(argv, 1) if program_name(word) in self.programs), 1)
+        return CommandLine.parse(argv[:start], argv[start:], self.syntax)
 
     def session_of(self, process: Process) -> Session | None:
         """The session that this process is writing now, only if that is certain. May raise psutil.Error."""

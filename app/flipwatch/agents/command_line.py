@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+_VERSION_OR_SUFFIX = re.compile(r"(?<=.)@[\w.-]*$|\.(?:exe|[cm]?js)$")
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,16 @@ class CommandLine:
         return [part.value for part in self.parts if not part.option]
 
     @property
+    def first_operand(self) -> str:
+        """The subcommand, if there is one."""
+        return next(iter(self.operands), "")
+
+    @property
+    def operand_places(self) -> list[int]:
+        """The operands' indexes in `parts`."""
+        return [place for place, part in enumerate(self.parts) if not part.option]
+
+    @property
     def prompt(self) -> str | None:
         """None if the prompt comes from stdin, or if there is none."""
         index = self._prompt_index()
@@ -81,8 +94,17 @@ class CommandLine:
     def without(self, *options: str) -> CommandLine:
         return replace(self, parts=tuple(part for part in self.parts if part.option not in options))
 
-    def without_operands(self, operands: Collection[str]) -> CommandLine:
-        return replace(self, parts=tuple(p for p in self.parts if p.option or p.value not in operands))
+    def without_operands(self) -> CommandLine:
+        return replace(self, parts=tuple(part for part in self.parts if part.option))
+
+    def with_operands_joined(self, places: Sequence[int], separator: str = " ") -> CommandLine:
+        """Make one operand of those at `places`, so that the prompt is read and replaced as a whole."""
+        if not places:
+            return self
+        parts = dict(enumerate(self.parts))
+        words = [parts.pop(place).value for place in places]
+        parts[places[-1]] = Part((separator.join(words),))
+        return replace(self, parts=tuple(parts[place] for place in sorted(parts)))
 
     def with_option(self, *words: str) -> CommandLine:
         end = next((i for i, part in enumerate(self.parts) if part.option == "--"), len(self.parts))
@@ -108,10 +130,15 @@ class CommandLine:
         for index, part in enumerate(self.parts):
             if part.option and part.option in self.syntax.prompt_options.split():
                 return index
-        operands = [index for index, part in enumerate(self.parts) if not part.option]
+        operands = self.operand_places
         while operands and self.parts[operands[0]].value in self.syntax.subcommands.split():
             operands.pop(0)
         return operands[-1] if operands and self.syntax.operand_is_prompt else None
+
+
+def program_name(word: str) -> str:
+    """`codex` for `/usr/bin/codex`, `codex.js` or `@openai/codex@latest`."""
+    return _VERSION_OR_SUFFIX.sub("", word.rpartition("/")[2])
 
 
 def _is_option(word: str) -> bool:

@@ -11,7 +11,7 @@ import msgspec
 
 from flipwatch.agents import AGENTS, GENERIC
 from flipwatch.agents.agent import Agent, Session
-from flipwatch.agents.command_line import CommandLine
+from flipwatch.agents.command_line import CommandLine, program_name
 from flipwatch.errors import UserError
 from flipwatch.sources.decoder import MALFORMED
 from flipwatch.sources.growing_file import GrowingFile
@@ -36,7 +36,7 @@ def agent_named(name: str) -> Agent:
 def recognise_command(argv: Sequence[str], agent: Agent | None = None) -> tuple[Agent, CommandLine]:
     """Look past launchers such as `env`, `npx` and `node`. `agent` is the user's word for what it is."""
     for index, word in enumerate(argv):
-        name = re.sub(r"(?<=.)@[\w.-]*$|\.(?:exe|[cm]?js)$", "", word.rpartition("/")[2])
+        name = program_name(word)
         known = next((a for a in ((agent,) if agent else AGENTS) if name in a.programs), None)
         if known:
             return known, CommandLine.parse(argv[: index + 1], argv[index + 1 :], known.syntax)

@@ -89,8 +89,7 @@ class Aider(Agent):
 
     def _path_given(self, process: Process, option: str) -> Path | None:
         variable = "AIDER" + option[1:].replace("-", "_").upper()
-        command = CommandLine.parse((), process.cmdline(), self.syntax)
-        given = command.value_of(option) or process.environ().get(variable)
+        given = self.command_of(process).value_of(option) or process.environ().get(variable)
         return Path(process.cwd(), given) if given else None
 
     def _history_of_writer(self, log: Path) -> Path | None:

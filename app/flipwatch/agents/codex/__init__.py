@@ -97,8 +97,8 @@ class Codex(Agent):
         if command.has("--ephemeral"):
             return None
         # Options such as the sandbox are accepted only before `resume`.
-        options = [part for part in self.fresh(command).without(*_NOT_FOR_A_FOLLOW_UP).parts if part.option]
-        words = [word for part in options for word in part.words]
+        options = self.fresh(command).without(*_NOT_FOR_A_FOLLOW_UP).without_operands()
+        words = [word for part in options.parts for word in part.words]
         arguments = ["exec", *words, "--skip-git-repo-check", "resume", session_id, prompt]
         return CommandLine.parse(command.program, arguments, self.syntax)
 
@@ -107,13 +107,13 @@ class Codex(Agent):
 
 
 def _is_headless(command: CommandLine) -> bool:
-    return any(operand in _HEADLESS for operand in command.operands[:1])
+    return command.first_operand in _HEADLESS
 
 
 def _with_session_as_option(command: CommandLine) -> CommandLine:
     """Join `resume` or `fork` with the session that it names, which would otherwise pass for the prompt."""
     parts = list(command.parts)
-    operands = [index for index, part in enumerate(parts) if not part.option][_is_headless(command) :]
+    operands = command.operand_places[1 if _is_headless(command) else 0 :]
     if command.has("resume", "fork") or not operands or parts[operands[0]].value not in ("resume", "fork"):
         return command
     words = parts[operands[0]].words

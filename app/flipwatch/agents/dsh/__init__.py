@@ -11,7 +11,6 @@ from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.dsh.folders import LOG_NAME, folder_name, header_in, newest_log
 from flipwatch.agents.dsh.session_log import SessionLog
 from flipwatch.agents.dsh.streams import Stream
-from flipwatch.agents.operands import join_operands, operand_places, running_command
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -63,8 +62,8 @@ class DeepSeekHarness(Agent):
         return held[0] if len(held) == 1 else None
 
     def serves_others(self, process: Process) -> bool:
-        """A profile can be copied under any name, so only those known to run one session are spared."""
-        profile = _profile(running_command(self, process.cmdline()))
+        """A profile can be copied under any name, so all but the one-session profiles count as hosts."""
+        profile = _profile(self.command_of(process))
         return profile not in ("headless", "tui") or len(self._held_by(process)) > 1
 
     def _held_by(self, process: Process) -> list[Session]:
@@ -105,10 +104,10 @@ def _store(environment: Environment) -> Path:
 
 
 def _profile(command: CommandLine) -> str:
-    return command.value_of("--profile") or next(iter(command.operands), "")
+    return command.value_of("--profile") or command.first_operand
 
 
 def _with_whole_task(command: CommandLine) -> CommandLine:
     if _profile(command) != "headless":
         return command
-    return join_operands(command, operand_places(command)[0 if command.has("--profile") else 1 :])
+    return command.with_operands_joined(command.operand_places[0 if command.has("--profile") else 1 :])

@@ -72,7 +72,7 @@ class GeminiCli(Agent):
 
     def session_of(self, process: Process) -> Session | None:
         """Only a headless process is sure to stay in the session that its command names."""
-        command = CommandLine.parse((), process.cmdline(), self.syntax)
+        command = self.command_of(process)
         session_id = _session_named_in(command) if command.has("-p", "--prompt") else ""
         return self.find(session_id, process.environ()) if session_id else None
 
@@ -93,13 +93,13 @@ class GeminiCli(Agent):
     def fresh(self, command: CommandLine) -> CommandLine:
         command = command.without(*_RESUMING, "--session-id")
         if len(words := command.operands) > 1:  # all of them together are the prompt
-            options = command.without_operands(words)
+            options = command.without_operands()
             return replace(options, parts=(Part((" ".join(words),)), *options.parts))
         return command
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine:
         options = command.without(*self.syntax.prompt_options.split(), "-w", "--worktree", "--")
-        resumed = self.fresh(options.without_operands(command.operands))
+        resumed = self.fresh(options.without_operands())
         return resumed.with_option("--resume", session_id).with_option("-p", prompt)
 
     def resume_hint(self, session_id: str) -> list[str]:

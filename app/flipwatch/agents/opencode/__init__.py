@@ -13,7 +13,6 @@ from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.opencode.database import is_database, main_sessions, session_named, snapshot
 from flipwatch.agents.opencode.session_log import SessionLog
 from flipwatch.agents.opencode.thread import Stream
-from flipwatch.agents.operands import join_operands, operand_places, running_command
 from flipwatch.errors import UserError
 
 if TYPE_CHECKING:
@@ -87,17 +86,17 @@ class OpenCode(Agent):
 
     def session_of(self, process: Process) -> Session | None:
         """Only `run --session` is certain: the full-screen program can move to another session."""
-        command = running_command(self, process.cmdline())
-        stays = _subcommand(command) == "run" and not command.has("--attach", "--interactive", "-i")
+        command = self.command_of(process)
+        stays = command.first_operand == "run" and not command.has("--attach", "--interactive", "-i")
         resumed = _resumed(command)
         return self.find(resumed, process.environ()) if stays and resumed else None
 
     def serves_others(self, process: Process) -> bool:
-        return _subcommand(running_command(self, process.cmdline())) in _SERVERS
+        return self.command_of(process).first_operand in _SERVERS
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         """A new session's id cannot be chosen."""
-        if command.has("--attach") or _subcommand(command) == "attach":
+        if command.has("--attach") or command.first_operand == "attach":
             raise UserError("attaching leaves the work to OpenCode's server, where no limit could stop it")
         return Launch(_with_prompt_placed(command), _resumed(command))
 
@@ -108,11 +107,9 @@ class OpenCode(Agent):
         return _with_prompt_placed(command).without(*_RESUMING)
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
-        if (subcommand := _subcommand(command)) in _SERVERS:
+        if (subcommand := command.first_operand) in _SERVERS:
             return None
-        options = command.without(*_RESUMING, *_NOT_FOR_A_FOLLOW_UP.split()).without_operands(
-            command.operands
-        )
+        options = command.without(*_RESUMING, *_NOT_FOR_A_FOLLOW_UP.split()).without_operands()
         if subcommand and subcommand != "run":  # the full-screen program's operand is its folder
             options = options.with_option("--dir", subcommand)
         run = replace(options, parts=(Part(("run",)), *options.parts, Part((prompt,))))
@@ -129,17 +126,13 @@ def _databases(environment: Environment) -> list[Path]:
     return [folder / chosen] if chosen else sorted(folder.glob("opencode*.db"))
 
 
-def _subcommand(command: CommandLine) -> str:
-    return next(iter(command.operands), "")
-
-
 def _resumed(command: CommandLine) -> str:
     return "" if command.has("--fork") else command.value_of("--session", "-s") or ""
 
 
 def _with_prompt_placed(command: CommandLine) -> CommandLine:
     """`run` takes the prompt as its operands; the full-screen program takes it from `--prompt` alone."""
-    if _subcommand(command) != "run":
+    if command.first_operand != "run":
         return replace(command, syntax=replace(command.syntax, operand_is_prompt=False))
     run = replace(command, syntax=replace(command.syntax, prompt_options=""))
-    return join_operands(run, operand_places(run)[1:])
+    return run.with_operands_joined(run.operand_places[1:])

@@ -14,7 +14,6 @@ import msgspec
 
 from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
 from flipwatch.agents.command_line import CommandLine, Syntax
-from flipwatch.agents.operands import join_operands, operand_places
 from flipwatch.agents.pi.entries import Entries
 from flipwatch.errors import UserError
 
@@ -99,7 +98,7 @@ class Pi(Agent):
                 self._launched_in.add((folder, inside))
         if session_id := command.value_of("--session-id"):
             return Launch(command, session_id)
-        if command.has(*_PICKING, "--no-session") or set(command.operands[:1]) & set(_SUBCOMMANDS.split()):
+        if command.has(*_PICKING, "--no-session") or command.first_operand in _SUBCOMMANDS.split():
             return Launch(command)
         session_id = str(uuid4())
         return Launch(command.with_option("--session-id", session_id), session_id, is_new=True)
@@ -110,14 +109,13 @@ class Pi(Agent):
 
     def fresh(self, command: CommandLine) -> CommandLine:
         """Each operand is a turn of its own, unless it attaches a file."""
-        turns = [place for place in operand_places(command) if not command.parts[place].value.startswith("@")]
-        return join_operands(command, turns, "\n\n").without(*_PICKING, "--session-id", "--fork")
+        turns = [place for place in command.operand_places if not command.parts[place].value.startswith("@")]
+        return command.with_operands_joined(turns, "\n\n").without(*_PICKING, "--session-id", "--fork")
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
         if command.has("--no-session"):
             return None
-        bare = self.fresh(command).without("--print", "-p", "--")
-        bare = bare.without_operands(bare.operands)
+        bare = self.fresh(command).without("--print", "-p", "--").without_operands()
         if bare.value_of("--mode") == "rpc":
             bare = bare.without("--mode")
         return bare.with_option("--session", session_id).with_option("-p").with_prompt(prompt)
