@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from flipwatch.agents import AGENTS
-from flipwatch.agents.agent import Session, modified_time
+from flipwatch.agents.agent import Session
+from flipwatch.agents.stored import modified_time
 from flipwatch.analysis.state import RunState
 from flipwatch.config import configured
 from flipwatch.errors import UserError

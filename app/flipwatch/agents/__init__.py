@@ -1,4 +1,8 @@
-"""The agents that flipwatch knows. To add one, write its module and list it here."""
+"""The agents that flipwatch knows. To add one, write its module and list it here.
+
+In an agent's package, `__init__.py` finds its sessions and rewrites its commands, `rows.py` names the fields
+that we read, and the decoders turn its log and its stdout into events.
+"""
 
 from flipwatch.agents.agent import Agent
 from flipwatch.agents.aider import Aider

@@ -147,10 +147,3 @@ class Agent:
 
 def home_in(environment: Environment) -> Path:
     return Path(environment.get("HOME") or Path.home())
-
-
-def modified_time(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except OSError:
-        return 0.0  # agents delete their own logs at any time

@@ -1,16 +1,18 @@
 """The seam between an agent's rows and our events."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
+from flipwatch.errors import UserError
 from flipwatch.events import Damage, Event
 from flipwatch.sources.records import Line, recover, type_of
 
 RowT = TypeVar("RowT")
+Shape = TypeVar("Shape", bound=msgspec.Struct)
 
 MALFORMED = (ValueError, RecursionError, OverflowError)
 """What parsing raises for bad input; msgspec's errors are ValueErrors."""
@@ -61,3 +63,24 @@ class Decoder(ABC, Generic[RowT]):
             return str(type_of(record)) in self.row_types
         except MALFORMED:
             return True
+
+
+def parser_with_defaults(shape: type[Shape]) -> Callable[[msgspec.Raw], Shape]:
+    """For a tool's input, which has another shape if the tool is a plugin's or the model made a mistake."""
+    decode = msgspec.json.Decoder(shape).decode
+
+    def parse(raw: msgspec.Raw) -> Shape:
+        try:
+            return decode(raw)
+        except msgspec.ValidationError:
+            return shape()
+
+    return parse
+
+
+def refuse_unknown_format(source: Path | str, agent: str, version: object, known: range) -> None:
+    if version not in known:
+        raise UserError(
+            f"{source} is in {agent}'s session format {version!r:.20}; "
+            f"flipwatch reads formats {known[0]} to {known[-1]}"
+        )

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.agents.agent import Agent, Format, Launch, Session, modified_time
+from flipwatch.agents.agent import Agent, Format, Launch, Session
 from flipwatch.agents.aider.analytics import Analytics
 from flipwatch.agents.aider.chat import Chat, is_chat
 from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.stored import modified_time
 from flipwatch.sources.log import JsonLinesLog, Log
 
 if TYPE_CHECKING:

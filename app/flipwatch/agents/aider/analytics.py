@@ -27,7 +27,7 @@ class _Row(Struct, gc=False):
 
 class Analytics(Decoder[_Row]):
     rows = msgspec.json.Decoder(_Row)
-    row_types = frozenset({"None"})  # its rows have no `type`, and all have one shape
+    row_types = frozenset({"None"})  # no row has a `type`, so any that does not parse is damaged
 
     def __init__(self, name: str, find_history: Callable[[], Path | None]) -> None:
         self._name, self._find_history = name, find_history

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from flipwatch.agents.stored import first_bytes
 from flipwatch.events import Event, ModelCall, SessionStarted
 from flipwatch.sources import transcript
 from flipwatch.sources.decoder import Decoder
@@ -21,6 +22,7 @@ _TOKENS = re.compile(
 _MODEL = re.compile(r"(?:Main model|Model): (\S+) with ")
 _VERSION = re.compile(r"Aider v\d")
 _ROUNDED_FROM = 1000
+_BYTES_TO_SNIFF = 4096
 _EDIT = "Applied edit to "
 _NEW_CHAT = "# aider chat started at "
 _USER = "#### "
@@ -68,13 +70,8 @@ def _text(line: Line) -> str:
 
 def is_chat(path: Path) -> bool:
     """Whether the file is aider's saved output or its history."""
-    try:
-        with path.open("rb") as file:
-            return any(
-                _VERSION.match(_text(line).removeprefix("> ")) for line in file.read(4096).splitlines()
-            )
-    except OSError:
-        return False
+    lines = first_bytes(path, _BYTES_TO_SNIFF).splitlines()
+    return any(_VERSION.match(_text(line).removeprefix("> ")) for line in lines)
 
 
 class Chat(Decoder[str]):

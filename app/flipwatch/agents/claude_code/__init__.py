@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
-from flipwatch.agents.claude_code.decoders import SessionLog, Stream
+from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in
+from flipwatch.agents.claude_code.session_log import SessionLog
+from flipwatch.agents.claude_code.stream import Stream
 from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.stored import modified_time, read_json
 from flipwatch.errors import UserError
 
 if TYPE_CHECKING:
@@ -109,9 +111,6 @@ def _config_folder(environment: Environment) -> Path:
 
 def _record_of(process: Process) -> _ProcessRecord | None:
     path = _config_folder(process.environ()) / "sessions" / f"{process.pid}.json"
-    try:
-        if path.stat().st_mtime < process.create_time() - _CLOCK_SLACK_SECONDS:
-            return None  # left behind by an earlier process with this id
-        return msgspec.json.decode(path.read_bytes(), type=_ProcessRecord)
-    except (OSError, ValueError):
-        return None
+    if modified_time(path) < process.create_time() - _CLOCK_SLACK_SECONDS:
+        return None  # missing, or left behind by an earlier process with this id
+    return read_json(path, _ProcessRecord)

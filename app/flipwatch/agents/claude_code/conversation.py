@@ -8,9 +8,10 @@ import msgspec
 from flipwatch.agents.claude_code.rows import ApiUsage, Block, EditResult, Message, Row, ToolInput
 from flipwatch.events import Accuracy, CallKind, Change, Edit, Event, ModelCall, SessionStarted, ToolKind
 from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
+from flipwatch.sources.decoder import Decoder, parser_with_defaults
 from flipwatch.sources.edits import Writes, change_in_hunk, edit_of
 
+RETRY_NOTICE = "The model call failed and is being retried."
 _TOOL_KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edit"),
     **dict.fromkeys(("Bash", "PowerShell"), "shell"),
@@ -23,7 +24,7 @@ _INJECTED = (
     "[Request interrupted",
 )
 _COMMAND_PART = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
-_tool_input = msgspec.json.Decoder(ToolInput).decode
+_tool_input = parser_with_defaults(ToolInput)
 _edit_result = msgspec.json.Decoder(EditResult | str | list[object] | None).decode
 
 
@@ -92,10 +93,7 @@ class Conversation(Decoder[Row]):
             yield transcript.prompt(self.at, "\n".join(map(_as_typed, typed)))
 
     def _tool_call(self, block: Block, subagent: str) -> Event:
-        try:
-            given = _tool_input(block.input)
-        except msgspec.ValidationError:
-            given = ToolInput()  # another tool's schema, or a model's mistake
+        given = _tool_input(block.input)
         kind = _TOOL_KINDS.get(block.name, "other")
         if kind == "edit":
             self._edits_under_way[block.id] = block.name, given

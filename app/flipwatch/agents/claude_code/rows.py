@@ -88,8 +88,8 @@ class EditResult(Struct, rename="camel", gc=False):
     structured_patch: list[PatchHunk] = []
 
 
-class SideCall(Struct, gc=False):
-    """A `model_call` attachment: one row for the request and one for the reply."""
+class Attachment(Struct, gc=False):
+    """A `queued_command` with its prompt, or a `model_call`: one row for the request, one for the reply."""
 
     type: str = ""
     source: object = None
@@ -125,7 +125,7 @@ class Row(Struct, rename="camel", gc=False):
     is_compact_summary: bool | None = False
     forked_from: object = None
     tool_use_result: Raw = Raw()
-    attachment: SideCall | None = None
+    attachment: Attachment | None = None
     data: Progress | None = None
     start_time: float = 0.0
     # Only on stdout

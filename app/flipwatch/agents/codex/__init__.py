@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
+from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in
 from flipwatch.agents.codex import store
 from flipwatch.agents.codex.rollout import Rollout
 from flipwatch.agents.codex.rows import created_at
 from flipwatch.agents.codex.stream import Stream
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
+from flipwatch.agents.stored import modified_time
 from flipwatch.errors import UserError
 
 if TYPE_CHECKING:

@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from flipwatch.agents.agent import modified_time
 from flipwatch.agents.codex.rows import Row, created_at
+from flipwatch.agents.stored import first_chunk, modified_time, names_in
 from flipwatch.errors import UserError
 from flipwatch.sources.decoder import MALFORMED
-from flipwatch.sources.growing_file import GrowingFile
 
 _DAY_SECONDS = 86_400
 _SETTLED_AFTER_SECONDS = 10.0
@@ -43,8 +42,7 @@ def thread_in(path: Path) -> Thread | None:
 @lru_cache(maxsize=1 << 16)
 def _first_row(path: Path) -> Thread:
     """Raises until the row is whole, so that only the final answer is cached."""
-    start = next(filter(None, GrowingFile(path).read()), b"")
-    row = _row(start.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0])
+    row = _row(first_chunk(path).removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0])
     if row.type != "session_meta" or not (meta := row.payload) or not meta.id:
         raise ValueError("not a rollout")
     return Thread(meta.id, path, meta.parent, meta.is_subagent)
@@ -59,7 +57,7 @@ def days(root: Path, since_thread: str = "") -> Iterator[Path]:
         if len(date) == len(first):
             yield folder
             return
-        for name in sorted(_names_in(folder), reverse=True):
+        for name in sorted(names_in(folder), reverse=True):
             if name.isdigit() and [*date, name] >= first[: len(date) + 1]:
                 yield from descend(folder / name, [*date, name])
 
@@ -67,7 +65,7 @@ def days(root: Path, since_thread: str = "") -> Iterator[Path]:
 
 
 def threads_in(folder: Path, containing: str = "") -> Iterator[Thread]:
-    names = set(_names_in(folder))
+    names = set(names_in(folder))
     for name in sorted(names):
         is_twin = name.endswith(".zst") and name.removesuffix(".zst") in names  # while it is compressed
         if containing in name and is_rollout(name) and not is_twin:
@@ -101,10 +99,3 @@ def _subagents_in(folder: Path) -> list[Thread]:
 @lru_cache(maxsize=1 << 12)
 def _list_subagents(folder: Path, _modified: float) -> list[Thread]:
     return [thread for thread in threads_in(folder) if thread.parent]
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return [path.name for path in folder.iterdir()]
-    except OSError:
-        return []

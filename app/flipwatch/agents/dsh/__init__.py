@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
+from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in
 from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.dsh.folders import LOG_NAME, folder_name, header_in, newest_log
 from flipwatch.agents.dsh.session_log import SessionLog
 from flipwatch.agents.dsh.streams import Stream
+from flipwatch.agents.stored import modified_time
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -1,6 +1,5 @@
 """A session is a folder with one log for each format that it has had. Its subagents are folders beside it."""
 
-import os
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -9,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from flipwatch.agents.dsh.rows import Row
+from flipwatch.agents.stored import first_chunk, names_in
 from flipwatch.errors import UserError
 from flipwatch.sources.decoder import MALFORMED
-from flipwatch.sources.growing_file import GrowingFile
 from flipwatch.sources.records import recover
 
 LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
@@ -24,7 +23,7 @@ def folder_name(session_id: str) -> str:
 
 
 def newest_log(folder: Path) -> Path | None:
-    versions = {name: int(match[1] or 0) for name in _names(folder) if (match := LOG_NAME.fullmatch(name))}
+    versions = {name: int(match[1] or 0) for name in names_in(folder) if (match := LOG_NAME.fullmatch(name))}
     return folder / max(versions, key=lambda name: (versions[name], name)) if versions else None
 
 
@@ -38,8 +37,8 @@ def header_in(folder: Path) -> Row | None:
 def _header_in(folder: Path) -> Row:
     """Raises while there is none, so that only a header, which never changes, is remembered."""
     if log := newest_log(folder):
-        start = next(filter(None, GrowingFile(log).read()), b"")
-        header = msgspec.json.decode(recover(start.lstrip().partition(b"\n")[0])[0][0], type=Row)
+        records, _ = recover(first_chunk(log).lstrip().partition(b"\n")[0])
+        header = msgspec.json.decode(records[0], type=Row)
         if header.type == "session" and header.created_at:
             return header
     raise LookupError(folder)
@@ -54,7 +53,7 @@ class Subagents:
         self._children: dict[str | None, list[tuple[str, Path]]] = {}
 
     def logs(self, session_id: str) -> list[Path]:
-        for name in set(_names(self._session.parent)) - self._examined:
+        for name in set(names_in(self._session.parent)) - self._examined:
             if header := header_in(folder := self._session.parent / name):
                 self._examined.add(name)
                 if header.is_subagent and folder != self._session and (log := newest_log(folder)):
@@ -67,10 +66,3 @@ class Subagents:
                     found[id] = log
                     parents.append(id)
         return sorted(found.values())
-
-
-def _names(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)  # noqa: PTH208 (polled, and a Path for each name costs most of the time)
-    except OSError:
-        return []

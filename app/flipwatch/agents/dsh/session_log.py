@@ -9,9 +9,8 @@ import msgspec
 from flipwatch.agents.dsh.folders import LOG_NAME, Subagents, header_in, newest_log
 from flipwatch.agents.dsh.rows import Data, Row
 from flipwatch.agents.dsh.thread import Thread
-from flipwatch.errors import UserError
 from flipwatch.events import Event, SessionStarted
-from flipwatch.sources.decoder import Decoder
+from flipwatch.sources.decoder import Decoder, refuse_unknown_format
 
 FORMATS = range(5)
 
@@ -53,11 +52,7 @@ class SessionLog(Decoder[Row]):
         return [*self._begin(Row(id=self._path.parent.name, created_at=row.time)), *self.decode(row)]
 
     def _begin(self, header: Row) -> Iterable[Event]:
-        if header.version not in FORMATS:
-            raise UserError(
-                f"{self._path} is in DeepSeek Harness's session format {header.version!r:.20}; "
-                f"flipwatch reads formats {FORMATS[0]} to {FORMATS[-1]}"
-            )
+        refuse_unknown_format(self._path, "DeepSeek Harness", header.version, FORMATS)
         self.at, self._thread = header.created_at / 1000, Thread(header.id, self._main)
         self._in_seed, self._seed_length = header.is_seeded, header.seed_length
         if header.is_seeded:

@@ -10,11 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
+from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.gemini_cli import store
 from flipwatch.agents.gemini_cli.session_log import SessionLog
 from flipwatch.agents.gemini_cli.stream import Stream
+from flipwatch.agents.stored import modified_time
 from flipwatch.sources.log import Log
 
 if TYPE_CHECKING:

@@ -9,9 +9,10 @@ from typing import Any
 
 import msgspec
 
+from flipwatch.agents.stored import first_bytes, read_json
 from flipwatch.errors import UserError
 from flipwatch.events import Event
-from flipwatch.sources.decoder import MALFORMED, Decoder
+from flipwatch.sources.decoder import Decoder
 from flipwatch.sources.growing_file import GrowingFile
 
 _HEADER_BYTES = 400
@@ -23,21 +24,13 @@ class _Projects(msgspec.Struct):
     projects: dict[str, str] = {}
 
 
-def _header_of(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(_HEADER_BYTES)
-    except OSError:
-        return b""
-
-
 def id_in(path: Path) -> str:
-    match = _HEADER.match(_header_of(path))
+    match = _HEADER.match(first_bytes(path, _HEADER_BYTES))
     return match[1].decode() if match else ""
 
 
 def is_document(path: Path) -> bool:
-    header = _header_of(path)
+    header = first_bytes(path, _HEADER_BYTES)
     return bool(_HEADER.match(header)) and b'"messages"' in header.partition(b"}")[0]
 
 
@@ -46,7 +39,7 @@ def main_logs(home: Path, name_ends: str = "") -> dict[str, Path]:
     logs: dict[str, Path] = {}
     paths = home.glob(f"tmp/*/chats/session-*{name_ends}.json*")
     for path in sorted(paths, key=lambda path: (path.suffix == ".json", path.name[:24], len(path.name))):
-        header = _header_of(path) if path.suffix in (".json", ".jsonl") else b""
+        header = first_bytes(path, _HEADER_BYTES) if path.suffix in (".json", ".jsonl") else b""
         if (match := _HEADER.match(header)) and not _SUBAGENT.search(header):
             logs.setdefault(match[1].decode(), path)
     return logs
@@ -64,10 +57,7 @@ def subagents_of(path: Path) -> list[Path]:
 def folder_of(log: Path, project_hash: str) -> str:
     """The working folder, which a log names only by its hash."""
     project = log.absolute().parent.parent
-    try:
-        listed = msgspec.json.decode((project.parent.parent / "projects.json").read_bytes(), type=_Projects)
-    except (OSError, *MALFORMED):
-        return ""
+    listed = read_json(project.parent.parent / "projects.json", _Projects) or _Projects()
     for folder, slug in listed.projects.items():
         if slug == project.name or sha256(folder.encode()).hexdigest() == project_hash:
             return folder

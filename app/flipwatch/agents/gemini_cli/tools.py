@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-import msgspec
 from msgspec import Raw, Struct
 
 from flipwatch.events import Change, Edit, Event, ToolKind
 from flipwatch.sources import transcript
+from flipwatch.sources.decoder import parser_with_defaults
 from flipwatch.sources.edits import Writes, changes_in_patch, edit_of
 
 _KINDS: dict[str, ToolKind] = {
@@ -41,7 +41,7 @@ class _Arguments(Struct, gc=False):
     content: str = ""
 
 
-_arguments = msgspec.json.Decoder(_Arguments).decode
+_arguments = parser_with_defaults(_Arguments)
 
 
 class Tools:
@@ -59,10 +59,7 @@ class Tools:
     def start(self, at: float, id: str, name: str, arguments: Raw) -> Iterator[Event]:
         if id in self._started:
             return
-        try:
-            given = _arguments(arguments)
-        except msgspec.ValidationError:
-            given = _Arguments()  # another tool's schema, or a model's mistake
+        given = _arguments(arguments)
         self._started.add(id)
         self._running[id] = name, given
         target = given.file_path or given.absolute_path or given.command or given.pattern or given.dir_path

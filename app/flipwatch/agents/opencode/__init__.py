@@ -12,7 +12,7 @@ from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, 
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.opencode.database import is_database, main_sessions, session_named, snapshot
 from flipwatch.agents.opencode.session_log import SessionLog
-from flipwatch.agents.opencode.thread import Stream
+from flipwatch.agents.opencode.stream import Stream
 from flipwatch.errors import UserError
 
 if TYPE_CHECKING:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from flipwatch.agents.agent import modified_time
 from flipwatch.agents.opencode.database import (
     BusyError,
     children_of,
@@ -22,6 +21,7 @@ from flipwatch.agents.opencode.database import (
 )
 from flipwatch.agents.opencode.rows import Message, Part
 from flipwatch.agents.opencode.thread import Thread
+from flipwatch.agents.stored import modified_time
 from flipwatch.events import Damage, Event, SessionStarted
 from flipwatch.sources.decoder import MALFORMED
 from flipwatch.sources.records import recover

@@ -3,22 +3,10 @@
 import re
 from collections.abc import Iterator
 
-import msgspec
-
-from flipwatch.agents.opencode.rows import Failure, Line, Message, Part
-from flipwatch.agents.opencode.tools import KINDS, Tools
-from flipwatch.events import (
-    Accuracy,
-    CallKind,
-    Compaction,
-    Event,
-    ModelCall,
-    Phase,
-    PhaseChanged,
-    SessionStarted,
-)
+from flipwatch.agents.opencode.rows import Failure, Message, Part
+from flipwatch.agents.opencode.tools import Tools
+from flipwatch.events import Accuracy, CallKind, Compaction, Event, ModelCall, Phase, PhaseChanged
 from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
 
 _QUOTED = re.compile(r'\A"((?:\\"|[^"])*+)"$', re.MULTILINE)
 """`opencode run` quotes an operand that has spaces. Its stdin may follow on the next line."""
@@ -72,36 +60,3 @@ class Thread:
             yield Compaction(at)
         if part.reason not in ("tool-calls", "unknown"):
             yield from self._enter(at, "waiting")
-
-
-class Stream(Decoder[Line]):
-    """`run --format json` names no model and leaves out subagents."""
-
-    rows = msgspec.json.Decoder(Line)
-    row_types = frozenset({"step_start", "step_finish", "text", "reasoning", "tool_use", "error"})
-
-    def __init__(self) -> None:
-        self._thread = Thread("")
-
-    def decode(self, row: Line) -> Iterator[Event]:
-        if row.type not in self.row_types or not row.session:
-            return
-        self.at = row.timestamp / 1000 or self.at
-        if row.session != self._thread.session:
-            self._thread = Thread(row.session)
-            yield SessionStarted(self.at, row.session, "opencode")
-        if row.error:
-            yield from self._thread.fail(self.at, row.error)
-        elif row.part:
-            yield from self._part(self._thread, row.part)
-
-    def _part(self, thread: Thread, part: Part) -> Iterator[Event]:
-        if KINDS.get(part.tool) == "delegate":
-            thread.accuracy = "lower-bound"
-        if part.metadata and part.metadata.compaction_continue:
-            yield Compaction(self.at)
-        folder = thread.tools.folder
-        events = list(thread.decode(self.at, part.id, part, Message()))
-        if thread.tools.folder and not folder:
-            yield SessionStarted(self.at, thread.session, "opencode", thread.tools.folder)
-        yield from events

@@ -2,16 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import TypeVar
-
-import msgspec
 
 from flipwatch.agents.opencode.rows import PatchedFile, ToolInput, ToolMetadata, ToolState
 from flipwatch.events import Change, Edit, Event, ToolKind
 from flipwatch.sources import transcript
+from flipwatch.sources.decoder import parser_with_defaults
 from flipwatch.sources.edits import Writes, changes_in_patch, edit_of
-
-Shape = TypeVar("Shape", ToolInput, ToolMetadata)
 
 KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("edit", "multiedit", "write", "apply_patch", "patch"), "edit"),
@@ -21,13 +17,15 @@ KINDS: dict[str, ToolKind] = {
 }
 _PATCHED_FILE = re.compile(r"^\*\*\* \w+ File: (.+)", re.MULTILINE)
 _FILE_KINDS = {"add": "create", "delete": "delete"}
+_input = parser_with_defaults(ToolInput)
+_metadata = parser_with_defaults(ToolMetadata)
 
 
 class Tools:
     """A call is one part, updated in place. Its id is the part's, as a provider's need not be unique."""
 
     def __init__(self, subagent: str) -> None:
-        self.running: set[str] = set()
+        self._running: set[str] = set()
         self.folder = ""
         """The project's folder, once an edit has revealed it."""
         self._subagent = subagent
@@ -36,9 +34,9 @@ class Tools:
     def update(self, at: float, id: str, name: str, state: ToolState) -> Iterator[Event]:
         if state.status == "pending":  # the model is still writing its input
             return
-        kind, given = KINDS.get(name, "other"), _read(state.input, ToolInput)
-        if id not in self.running:
-            self.running.add(id)
+        kind, given = KINDS.get(name, "other"), _input(state.input)
+        if id not in self._running:
+            self._running.add(id)
             target = given.description if kind == "delegate" else given.file_path or given.command
             target = target or given.pattern or given.path or given.url or given.query or given.description
             target = target or ", ".join(_PATCHED_FILE.findall(given.patch_text))
@@ -46,20 +44,20 @@ class Tools:
             yield transcript.tool_call(start, id, name, kind, target, bytes(state.input), self._subagent)
         if state.status == "running":
             return
-        self.running.remove(id)
+        self._running.remove(id)
         end, failed = (state.time.end or 0) / 1000 or at, state.status != "completed"
         if kind == "edit" and not failed:
             yield from self._edits(end, id, name, given, state)
-        failed = failed or (kind == "shell" and _read(state.metadata, ToolMetadata).exit != 0)
+        failed = failed or (kind == "shell" and _metadata(state.metadata).exit != 0)
         yield transcript.tool_result(end, id, state.output or state.error, failed)
 
     def abandon(self, at: float) -> Iterator[Event]:
         """Close the calls of a process that was killed: their parts stay `running` for good."""
-        while self.running:
-            yield transcript.tool_result(at, self.running.pop(), "Interrupted.", True)
+        while self._running:
+            yield transcript.tool_result(at, self._running.pop(), "Interrupted.", True)
 
     def _edits(self, at: float, id: str, name: str, given: ToolInput, state: ToolState) -> Iterator[Edit]:
-        outcome = _read(state.metadata, ToolMetadata)
+        outcome = _metadata(state.metadata)
         for number, file in enumerate(outcome.files):
             yield _patched(at, f"{id}:{number}", id, file)
         filediff = outcome.filediff or PatchedFile()
@@ -79,10 +77,3 @@ def _patched(at: float, id: str, tool: str, file: PatchedFile) -> Edit:
     if file.move_path:
         return edit_of(at, id, file.move_path, changes, tool=tool, kind="rename", renamed_from=file.file_path)
     return edit_of(at, id, file.file_path, changes, tool=tool, kind=_FILE_KINDS.get(file.type, "modify"))
-
-
-def _read(raw: msgspec.Raw, shape: type[Shape]) -> Shape:
-    try:
-        return msgspec.json.decode(raw, type=shape)
-    except msgspec.ValidationError:
-        return shape()  # a plugin's schema, or a model's mistake

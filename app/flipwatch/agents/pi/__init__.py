@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in, modified_time
+from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in
 from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.pi.entries import Entries
+from flipwatch.agents.stored import modified_time, read_json
 from flipwatch.errors import UserError
 
 if TYPE_CHECKING:
@@ -129,7 +130,4 @@ def _expand(path: str, environment: Environment) -> Path:
 
 
 def _settings(config: Path) -> _Settings:
-    try:
-        return msgspec.json.decode((config / "settings.json").read_bytes(), type=_Settings)
-    except (OSError, ValueError):
-        return _Settings()
+    return read_json(config / "settings.json", _Settings) or _Settings()

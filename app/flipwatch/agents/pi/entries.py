@@ -8,10 +8,9 @@ import msgspec
 
 from flipwatch.agents.pi.rows import Message, Row, Tokens
 from flipwatch.agents.pi.tools import Tools
-from flipwatch.errors import UserError
 from flipwatch.events import CallKind, Compaction, Event, ModelCall, PhaseChanged, SessionStarted
 from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
+from flipwatch.sources.decoder import Decoder, refuse_unknown_format
 
 VERSIONS = range(1, 4)
 _ORPHAN_NOTICE = "This fork's parent is gone, so its copied history is shown. What that cost is left out."
@@ -48,11 +47,7 @@ class Entries(Decoder[Row]):
         return (event for event in copied if not isinstance(event, ModelCall))
 
     def _begin(self, header: Row) -> Iterator[Event]:
-        if header.version not in VERSIONS:
-            raise UserError(
-                f"{self._path or 'the output'} is in pi's session format {header.version!r:.20}; "
-                f"flipwatch reads formats {VERSIONS[0]} to {VERSIONS[-1]}"
-            )
+        refuse_unknown_format(self._path or "the output", "pi", header.version, VERSIONS)
         self._session = header.id or "unknown"
         parent = header.parent_session or header.branched_from
         self._forked_at = self.at if parent else 0.0  # the entries that a fork copies keep their times
@@ -110,8 +105,8 @@ class Entries(Decoder[Row]):
                 )
         if message.error_message:
             yield transcript.output(self.at, "notice", message.error_message)
-        if goes_on == self._is_waiting:
-            yield self._enter_phase(waiting=not goes_on)
+        if (waiting := not goes_on) != self._is_waiting:
+            yield self._enter_phase(waiting)
 
     def _enter_phase(self, waiting: bool) -> PhaseChanged:
         self._is_waiting = waiting

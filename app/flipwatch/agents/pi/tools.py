@@ -7,6 +7,7 @@ import msgspec
 from flipwatch.agents.pi.rows import Arguments, Block, EditDetails, Message
 from flipwatch.events import Change, Edit, Event, ToolCall, ToolKind
 from flipwatch.sources import transcript
+from flipwatch.sources.decoder import parser_with_defaults
 from flipwatch.sources.edits import Writes, changes_in_patch, edit_of
 
 _KINDS: dict[str, ToolKind] = {
@@ -15,7 +16,7 @@ _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("read", "grep", "find", "ls"), "read"),
     "subagent": "delegate",
 }
-_arguments = msgspec.json.Decoder(Arguments).decode
+_arguments = parser_with_defaults(Arguments)
 _details = msgspec.json.Decoder(EditDetails | None).decode
 
 
@@ -25,7 +26,7 @@ class Tools:
         self._writes = Writes()
 
     def call(self, at: float, block: Block) -> ToolCall:
-        given = _arguments_of(block)
+        given = _arguments(block.arguments)
         self._running[block.id] = block.name, given
         target = given.command or given.pattern or given.path or given.url or given.query or given.task
         kind = _KINDS.get(block.name, "other")
@@ -41,7 +42,7 @@ class Tools:
             if (
                 _KINDS.get(call.name) == "edit"
                 and call.status == "ok"
-                and (given := _arguments_of(call)).path
+                and (given := _arguments(call.arguments)).path
             ):
                 yield self._edit(at, f"{id}:{call.id}", tool, call.name, given, "")
         yield transcript.tool_result(at, tool, message.text, bool(message.is_error))
@@ -59,10 +60,3 @@ class Tools:
             edits = given.edits if isinstance(given.edits, list) else []
             changes = [Change(edit.old_text, edit.new_text) for edit in edits or [given]]
         return edit_of(at, id, path, changes, tool=tool)
-
-
-def _arguments_of(block: Block) -> Arguments:
-    try:
-        return _arguments(block.arguments)
-    except msgspec.ValidationError:
-        return Arguments()  # an extension's schema, or a model's mistake
