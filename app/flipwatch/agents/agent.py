@@ -66,11 +66,6 @@ class Agent:
     stream_totals_are_per_launch: ClassVar[bool] = False
     """The sums on its stdout leave out earlier launches, so they can be added to what its log lists."""
 
-    @property
-    def opening_command(self) -> str:
-        """What a person types, before a prompt, to open a fresh session with it."""
-        return self.programs[0]
-
     # Reading
 
     def format_of(self, row: dict[str, Any]) -> Format | None:
