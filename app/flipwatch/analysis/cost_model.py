@@ -9,11 +9,11 @@ from flipwatch.analysis.context import Context, Pace, cache_misses
 from flipwatch.analysis.state import RunState
 
 OPENING_CALLS = 8
-"""A session finds its feet in this many steps: what it gains beyond the usual growth is re-reading."""
+"""In a session's first calls, this many, growth beyond the usual is taken for re-reading."""
 HANDOFF_TOKENS = 500
 SUMMARY_TOKENS = 700
 REREADING_ALLOWANCE = 8_000
-"""The least that a live run reckons with until re-reading is measured, so that `auto` errs late."""
+"""A live run assumes at least this much until it has measured some, so that `auto` errs late."""
 WINDOW_SHARE = 0.8
 """`auto` stays under this share of the window, where agents begin to compact."""
 _MOST_ASSUMED_REREADING = 20_000

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.analysis.flips import Flips, Step
+from flipwatch.analysis.flips import Flips
 from flipwatch.analysis.generated import is_generated
+from flipwatch.analysis.reversals import Step, Story
 from flipwatch.events import Edit
 from flipwatch.text import one_line
 
@@ -91,7 +92,7 @@ class FileHistory(Copyable):
         self._undone_in_a_row = self._undone_in_a_row + 1 if backtracks else 0
         if step and step.counted and step.reversals >= WOBBLING_AT:
             self._quiet_edits = 0
-            self._letter(step)
+            self._assign_letters(step)
             first_reversal, _ = _circling(step)[1]
             self.flipping_since = self.flipping_since or self.marks[first_reversal - 1]
             return step
@@ -100,13 +101,14 @@ class FileHistory(Copyable):
             self.flipping_since = self.flipping_since or self.marks[-self._undone_in_a_row]
             return step
         if step and step.design in self._letters and self.marks[step.lineage[-1][0] - 1].design:
-            self._letter(step)
+            self._assign_letters(step)
         self._quiet_edits += by_agent
         if self._quiet_edits == SETTLED_AFTER:
             self.calm_down()
         return None
 
     def escalate(self, step: Step) -> Alert | None:
+        """Raise the state for a flip. Returns an alert if one is due."""
         state: FileState = "oscillating" if step.reversals >= OSCILLATING_AT else "wobbling"
         self.state = max(self.state, state, key=_SEVERITY.__getitem__)
         if _SEVERITY[state] > _SEVERITY[self.worst]:
@@ -146,27 +148,29 @@ class FileHistory(Copyable):
     def _is_like_a_stash(self, edit: Edit) -> bool:
         """It only takes back the work of several edits, or moves the lines of an edit that did."""
         stashed, moves = self._stash
-        if not moves and len(self._flips.authors_of(edit.hunks)) < _STASHED_EDITS:
+        if not moves and len(self._flips.edits_taken_back(edit.hunks)) < _STASHED_EDITS:
             return False
         lines = frozenset(line for hunk in edit.hunks for line in hunk.removed + hunk.added)
         if lines == stashed:
             self._stash = stashed, moves + 1
             return moves < _STASH_MOVES
-        is_stash = len(self._flips.authors_of(edit.hunks)) >= _STASHED_EDITS
+        is_stash = len(self._flips.edits_taken_back(edit.hunks)) >= _STASHED_EDITS
         self._stash = (lines, 1) if is_stash else (frozenset(), 0)
         return is_stash
 
-    def _letter(self, step: Step) -> None:
+    def _assign_letters(self, step: Step) -> None:
+        """Mark each edit that led to the step with its design's letter."""
         for edit, design in _circling(step):
             if not (mark := self.marks[edit - 1]).design:
                 letter = self._letters.setdefault(design, ascii_uppercase[len(self._letters) % 26])
                 self.marks[edit - 1] = replace(mark, design=letter)
 
 
-def _circling(step: Step) -> tuple[tuple[int, int], ...]:
+def _circling(step: Step) -> Story:
     """The step's story, without the forward work that came before the first design to return."""
     designs = [design for _, design in step.story]
-    return step.story[next((at for at, design in enumerate(designs) if design in designs[at + 1 :]), -3) :]
+    returning = (index for index, design in enumerate(designs) if design in designs[index + 1 :])
+    return step.story[next(returning, -3) :]  # if none returns, the last three
 
 
 def _undone_by(step: Step) -> int | None:
@@ -192,6 +196,11 @@ class Files(Copyable):
         return sorted(
             self.by_path.values(), key=lambda file: (-_SEVERITY[file.state], file.generated, -file.edits)
         )
+
+    def edited(self) -> list[FileHistory]:
+        """Those that the agent edited, in the order of a report: one that has ever oscillated leads."""
+        edited = (file for file in self.ranked() if file.edits)
+        return sorted(edited, key=lambda file: file.worst != "oscillating")
 
     def is_new(self, edit: Edit) -> bool:
         return edit.id not in self._seen

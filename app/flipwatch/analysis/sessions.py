@@ -25,7 +25,7 @@ class Session(Struct, frozen=True):
 
 
 class Forgetting(Struct, frozen=True):
-    """What a successor spent to find its feet. The first two are None if it made no edit."""
+    """What a successor spent before its first edit, or None if it made none, and what it read again."""
 
     calls_before_edit: int | None
     tokens_before_edit: float | None
@@ -80,13 +80,13 @@ def _forgetting(state: RunState) -> list[Forgetting]:
     for read in state.contents.reads:
         if read.again:
             read_again.setdefault(bisect_right(starts, calls[read.call].position), []).append(read.path)
-    prices = []
+    forgetting = []
     for number, start in enumerate(starts, 1):
         if number in editing_call:
             first = bisect_right(calls, start, key=lambda charge: charge.position)
             before = calls[first : max(editing_call[number], first)]
             tokens = sum(charge.call.usage.equivalent(state.limits.cache_weight) for charge in before)
-            prices.append(Forgetting(len(before), tokens, read_again.get(number, [])))
+            forgetting.append(Forgetting(len(before), tokens, read_again.get(number, [])))
         else:
-            prices.append(Forgetting(None, None, read_again.get(number, [])))
-    return prices
+            forgetting.append(Forgetting(None, None, read_again.get(number, [])))
+    return forgetting

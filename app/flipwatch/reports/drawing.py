@@ -1,12 +1,15 @@
-"""Axes for every report's charts; plots and tables as plain text."""
+"""Axes for every report's charts; plots, paragraphs and tables as plain text."""
 
 from collections.abc import Callable, Sequence
 from math import floor, log10
+from textwrap import wrap
 
 from flipwatch.text import plain
 
 Point = tuple[float, float]
 
+NARROWEST = 40
+"""A text report is never narrower than this."""
 _FRAME_ROWS = 3
 
 
@@ -57,6 +60,14 @@ def plot(
     figure.ruler("y").lim(0, y_ticks[-1])
     figure.ruler("y").ticks(y_ticks, [y_label(tick) for tick in y_ticks])
     return [line.rstrip() for line in plain(figure.build().string()).splitlines()]
+
+
+def wrapped(paragraphs: list[str], width: int, indent: int = 0) -> list[str]:
+    return [
+        line
+        for paragraph in paragraphs
+        for line in wrap(paragraph, width, subsequent_indent=" " * indent, break_on_hyphens=False)
+    ]
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -32,12 +32,6 @@ def utc(at: float) -> str | None:
     return utc_time(at).isoformat(timespec="milliseconds") if at else None
 
 
-def edited_files(state: RunState) -> list[FileHistory]:
-    """The files that the agent edited, the hottest first. One that has ever oscillated leads."""
-    edited = (file for file in state.files.ranked() if file.edits)
-    return sorted(edited, key=lambda file: file.worst != "oscillating")
-
-
 def report(state: RunState, *, with_content: bool = False) -> Json:
     spend, context, diff = state.spend, state.context, state.net_diff
     document: Json = {
@@ -62,7 +56,7 @@ def report(state: RunState, *, with_content: bool = False) -> Json:
             "window": state.window,
             "composition": [asdict(part) for part in composition(state)] or None,
         },
-        "files": [_file(file) for file in edited_files(state)],
+        "files": [_file(file) for file in state.files.edited()],
         "net_diff": {"files": diff.files, "added": diff.added, "removed": diff.removed} if diff else None,
         "sessions": _sessions(state),
         "compactions": len(state.compactions),

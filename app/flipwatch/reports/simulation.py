@@ -9,7 +9,7 @@ from flipwatch.analysis.simulation import Result, RotateAt, Simulation
 from flipwatch.analysis.state import RunState
 from flipwatch.errors import UserError
 from flipwatch.reports import csv_report, drawing, json_report
-from flipwatch.reports.text_report import NARROWEST, wrapped
+from flipwatch.reports.drawing import NARROWEST, wrapped
 from flipwatch.units import counted, format_size
 
 ASSUMPTION = "This assumes the same calls, not the same quality: a fresh session may work better or worse."
@@ -104,7 +104,7 @@ class Sweep:
             "rotations": result.rotations,
             "mean_context": round(result.mean_context),
             "equivalent_per_call": round(result.equivalent / len(result.costs)),
-            "saving": round(self._saving(result), 4) + 0.0,
+            "saving": round(self._saving(result), 4) + 0.0,  # never -0.0
         }
 
     def _row(self, result: Result) -> list[str]:

@@ -1,18 +1,15 @@
 """The post-mortem on one screen, with the verdict first."""
 
-from textwrap import wrap
-
 from flipwatch.analysis.composition import composition
 from flipwatch.analysis.findings import findings
 from flipwatch.analysis.sessions import sessions
 from flipwatch.analysis.state import RunState
 from flipwatch.analysis.what_if import verdict
 from flipwatch.reports import drawing, wording
-from flipwatch.reports.json_report import edited_files
+from flipwatch.reports.drawing import NARROWEST, wrapped
 from flipwatch.text import one_line
 from flipwatch.units import counted, format_clock, format_size
 
-NARROWEST = 40
 _MARGIN = 10
 _PLOT_HEIGHT = 9
 _MOST_FILES, _MOST_SESSIONS, _MOST_PARTS, _MOST_FINDINGS = 4, 4, 3, 5
@@ -37,14 +34,6 @@ def render(state: RunState, width: int) -> str:
     return "\n".join(lines) + "\n"
 
 
-def wrapped(paragraphs: list[str], width: int, indent: int = 0) -> list[str]:
-    return [
-        line
-        for paragraph in paragraphs
-        for line in wrap(paragraph, width, subsequent_indent=" " * indent, break_on_hyphens=False)
-    ]
-
-
 def _context(state: RunState, width: int) -> list[str]:
     if not (points := state.context.points):
         return []
@@ -61,7 +50,7 @@ def _context(state: RunState, width: int) -> list[str]:
 
 
 def _files(state: RunState, width: int) -> list[str]:
-    files = edited_files(state)
+    files = state.files.edited()
     hottest = files[:_MOST_FILES]
     figures = drawing.columns(
         [["", counted(f.edits, "edit"), f"+{f.added:,}", f"−{f.removed:,}"] for f in hottest]
@@ -70,7 +59,7 @@ def _files(state: RunState, width: int) -> list[str]:
         f"{row}  {wording.file_state(file)}".rstrip() for row, file in zip(figures, hottest, strict=True)
     ]
     room = max(width - max(map(len, details), default=0), 16)
-    paths = drawing.columns([[_tail(one_line(file.path, 4000), room)] for file in hottest])
+    paths = [_tail(one_line(file.path, 4000), room) for file in hottest]
     longest = max(map(len, paths), default=0)
     lines = [path.ljust(longest) + detail for path, detail in zip(paths, details, strict=True)]
     more = f"and {counted(len(files) - len(hottest), 'more file')}" if files[_MOST_FILES:] else ""

@@ -51,9 +51,12 @@ def spend_total(state: RunState) -> str:
     spend = state.spend
     if not spend.measured:
         return "No usage was recorded."
-    budget = f" · budget {format_size(limit)}" if (limit := state.limits.budget_tokens) else ""
-    price = format_dollars(spend.dollars)
-    return f"{format_size(state.spent)} equivalent tokens · {price} · {_ACCURACY[spend.accuracy]}{budget}"
+    price, accuracy = format_dollars(spend.dollars), _ACCURACY[spend.accuracy]
+    return with_budget(f"{format_size(state.spent)} equivalent tokens · {price} · {accuracy}", state)
+
+
+def with_budget(text: str, state: RunState) -> str:
+    return f"{text} · budget {format_size(limit)}" if (limit := state.limits.budget_tokens) else text
 
 
 def spend_details(state: RunState) -> list[str]:
@@ -115,9 +118,7 @@ def rotation(state: RunState) -> list[str]:
     effect = f"saved {amount} against" if gain.saving >= 0 else f"cost {amount} more than"
     read_again = f"{counted(sum(len(price.read_again) for price in gain.forgetting), 'file')} read again"
     calls = [price.calls_before_edit for price in gain.forgetting if price.calls_before_edit is not None]
-    tokens = [
-        price.tokens_before_edit or 0 for price in gain.forgetting if price.calls_before_edit is not None
-    ]
+    tokens = [price.tokens_before_edit for price in gain.forgetting if price.tokens_before_edit is not None]
     delay = "no successor made an edit"
     if calls:
         spent = f"{fmean(calls):.1f} calls and {format_size(fmean(tokens))} tokens"

@@ -14,7 +14,6 @@ from flipwatch.reports import wording
 from flipwatch.reports.html import charts
 from flipwatch.reports.html.markup import Child, Markup, table, tag
 from flipwatch.reports.html.transcript import transcript
-from flipwatch.reports.json_report import edited_files
 from flipwatch.text import one_line
 from flipwatch.units import counted, format_clock, format_dollars, format_size
 
@@ -73,9 +72,9 @@ def _tile(name: str, value: str | None, note: str) -> Markup:
 
 
 def _figures(state: RunState) -> Iterator[tuple[str, str | None, str]]:
-    spend, context, edited = state.spend, state.context, edited_files(state)
-    budget = f" · budget {format_size(limit)}" if (limit := state.limits.budget_tokens) else ""
-    yield "Equivalent tokens", format_size(state.spent) if spend.measured else None, spend.accuracy + budget
+    spend, context, edited = state.spend, state.context, state.files.edited()
+    spent = format_size(state.spent) if spend.measured else None
+    yield "Equivalent tokens", spent, wording.with_budget(spend.accuracy, state)
     yield "Cost", None if spend.dollars is None else format_dollars(spend.dollars), "at API prices"
     calls = spend.call_count
     yield "Calls", f"{calls:,}" if calls else None, f"{format_size(state.spent / (calls or 1))} tokens a call"
@@ -108,7 +107,7 @@ def _context(state: RunState, found: list[Finding]) -> Iterator[Markup]:
 
 
 def _edits(state: RunState) -> Iterator[Markup]:
-    if not (edited := edited_files(state)):
+    if not (edited := state.files.edited()):
         return
     legend = "From the first call to the last. Stronger cells hold more edits; a bar marks a reversal"
     yield _note(" · ".join(filter(None, (legend, wording.net_diff(state)))))
