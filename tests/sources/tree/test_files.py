@@ -8,7 +8,7 @@ import pytest
 
 from flipwatch.errors import UserError
 from flipwatch.events import Change, Trouble
-from flipwatch.sources.tree import ChangedFile, baseline, versions, watcher
+from flipwatch.sources.tree import ChangedFile, baseline, merger, scanner, versions, watcher
 
 
 def summary(edits):
@@ -94,7 +94,8 @@ def test_the_net_diff_holds_across_commits_and_returns_to_zero(project):
     assert project.net == (0, 0, 0)
 
 
-def test_temporary_and_own_files_are_not_edits(project):
+def test_temporary_and_own_files_are_not_edits(project, monkeypatch):
+    monkeypatch.setattr(merger, "_SCRATCH_SECONDS", 60)  # test_merger.py checks the real one
     uuid = "0c0ffee0-1234-4abc-8def-0123456789ab"
     project.commit("echo a >f").start(own_files=[project.root / "report.json", project.root / "state"])
     project.sh(
@@ -107,7 +108,8 @@ def test_temporary_and_own_files_are_not_edits(project):
     assert summary(project.finish()) == [("f", "modify")]
 
 
-def test_a_file_that_is_briefly_empty_or_absent_is_one_edit(project):
+def test_a_file_that_is_briefly_empty_or_absent_is_one_edit(project, monkeypatch):
+    monkeypatch.setattr(scanner, "_CONFIRM_EMPTY_SECONDS", 1)  # test_scanner.py checks the real one
     project.commit("echo a >f").start()
     assert project.then(": >f; sleep 0.02; echo b >f")[0].changes == (Change("a\n", "b\n", 1),)
     assert project.then("rm f; sleep 0.02; echo c >f")[0].changes == (Change("b\n", "c\n", 1),)

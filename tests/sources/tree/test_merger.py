@@ -74,7 +74,7 @@ class Timeline:
             if isinstance(news, Snapshot):
                 self.merger.see("f", news)
                 continue
-            self.merger.tools.note(news)
+            self.merger.tool_runs.note(news)
             for edit in (event for event in news if isinstance(event, Edit)):
                 edits += self.merger.claim(replace(edit, path="f"), now)
             edits += self.merger.release(now)
@@ -135,6 +135,46 @@ def test_a_draft_that_a_tool_overwrites_is_no_edit(timeline):
     timeline.seen(10.004, B)
     timeline.edited(10.004, A, B, lead=0.01)
     assert timeline.story() == [("log", B)]
+
+
+@pytest.mark.parametrize(("lifetime", "kinds"), [(0.03, []), (0.2, []), (0.3, ["create", "delete"])])
+def test_a_new_file_that_is_soon_gone_was_a_temporary_one(tmp_path, lifetime, kinds):
+    timeline = Timeline(tmp_path, first=None)
+    timeline.seen(10, B)
+    timeline.seen(10 + lifetime, None)
+    assert [edit.kind for edit in timeline.play()] == kinds
+
+
+def released_together(folder, sightings):
+    """Sightings of files that are all new, none of which is released before the last is seen."""
+    versions = Versions(folder)
+    merger = Merger(versions, lambda path: MISSING, NoGit())
+    for at, (path, text) in enumerate(sightings):
+        merger.see(path, Snapshot(MISSING if text is None else versions.add(text.encode()), at, at, at))
+    return list(merger.release(inf)), merger.differences.files()
+
+
+def test_a_file_that_comes_and_goes_is_not_renamed_from_itself(tmp_path):
+    edits, net = released_together(tmp_path, [("f", A), ("f", None)] * 2)
+    assert ([edit.kind for edit in edits], net) == (["create", "delete"] * 2, [])
+
+
+def test_a_new_file_can_be_renamed_while_its_creation_is_held(timeline):
+    merger = Merger(timeline.versions, lambda path: MISSING, NoGit())
+    for at, path, text in ((10, "f", A), (10.3, "g", A), (10.4, "f", None)):
+        merger.see(path, Snapshot(timeline.digest(text), at, at, at))
+    assert [(edit.path, edit.renamed_from) for edit in merger.release(10.5)] == [("f", ""), ("g", "f")]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_files_with_equal_content_may_come_and_go_in_any_order(tmp_path, seed):
+    choices, texts = random.Random(seed), dict.fromkeys("fghi")
+    sightings = []
+    for path in choices.choices("fghi", k=12):
+        texts[path] = None if texts[path] else A
+        sightings.append((path, texts[path]))
+    _, net = released_together(tmp_path, sightings)
+    assert [file.path for file in net] == [path for path, text in texts.items() if text]
 
 
 def test_a_logged_edit_that_comes_too_late_is_dropped(timeline):

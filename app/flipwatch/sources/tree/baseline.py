@@ -1,6 +1,5 @@
 """The tree as it stood at the start. Git already holds the clean files, so only the others are read."""
 
-import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,16 +10,6 @@ from flipwatch.sources.tree.scope import Scope, names_folder
 from flipwatch.sources.tree.versions import MISSING, UNKNOWN, Versions
 
 _READ_AT_ONCE_SECONDS = 0.25
-
-
-def version_of(versions: Versions, path: str, status: os.stat_result | None, pin: bool = False) -> str:
-    """Keep what a file holds now."""
-    if not status:
-        return MISSING
-    content = disk.content_of(path, status) if status.st_size <= disk.MAX_FILE_BYTES else None
-    return (
-        f"{UNKNOWN}{status.st_size}:{status.st_mtime_ns}" if content is None else versions.add(content, pin)
-    )
 
 
 class Baseline:
@@ -42,7 +31,7 @@ class Baseline:
         self.unread = sorted(
             unread, key=lambda path: (path not in self._blobs, path.count("/")), reverse=True
         )
-        """What git does not hold, the likeliest to be edited last."""
+        """The files that git does not hold. They are read from the end, the likeliest to be edited first."""
         self.read_on(time.monotonic() + _READ_AT_ONCE_SECONDS)
 
     def read_on(self, deadline: float) -> None:
@@ -56,7 +45,7 @@ class Baseline:
     def adopt(self, path: str) -> None:
         """Count a file as having always been what it is now."""
         file = self._scope.root + path
-        self._digests[path] = version_of(self._versions, file, disk.status_of(file), pin=True)
+        self._digests[path] = self._versions.add_file(file, disk.status_of(file), pin=True)
 
     def resolve(self, current: Mapping[str, str]) -> None:
         """Find the first version of files that now have these versions, with one visit to git."""

@@ -9,6 +9,8 @@ from flipwatch.sources.tree.versions import MISSING, Versions
 
 
 class Step(NamedTuple):
+    """From one version of a file to the next, with the times of the later snapshot."""
+
     before: str
     after: str
     at: float
@@ -19,6 +21,7 @@ class Cut(NamedTuple):
     """The versions inside a step that the watcher missed; None is a missing file."""
 
     doubt: int
+    """0 if the edit fits both ends of the step, 1 if it fits one, 2 if the text had to be made to fit."""
     texts: tuple[str | None, ...]
     ends_with_the_step: bool = False
     """The edit starts from the last of them. Otherwise it ends there."""

@@ -26,7 +26,7 @@ _BURST_PATHS = 100
 
 
 class Follower:
-    """Not safe for threads, except for its two queues."""
+    """Only `inbox` and `outbox` may be used without `WorkingTree`'s lock."""
 
     def __init__(self, scope: Scope, baseline: Baseline, versions: Versions) -> None:
         self._scope, self._baseline, self._versions = scope, baseline, versions
@@ -38,18 +38,20 @@ class Follower:
         self._git = AllGitMoves(scope, versions)
         self.merger = Merger(versions, baseline.version, self._git)
         self._claims: list[Edit] = []
+        """Logged edits that wait for their files to be read."""
         self._logged: set[tuple[str, str]] = set()
         self._agent_folder = scope.root
         self._net = 0, 0, 0
         self.odd_names: dict[str, str] = {}
         """Names that are not UTF-8, by their spelling in events."""
-        self._told: set[str] = set()
+        self._reported: set[str] = set()
 
     @property
     def has_backlog(self) -> bool:
         return bool(self.scanner.suspects or self.inbox or self.sweeps.under_way or self._baseline.unread)
 
     def hear(self, heard: dict[str, bool], not_before: float) -> None:
+        """Take what `Watcher.wait` returned. None of those changes came before `not_before`."""
         names = {path.rpartition("/")[2] for path in heard}
         if ".gitignore" in names:
             self._scope.reread_rules()
@@ -62,14 +64,15 @@ class Follower:
         self._take_log()
         self.sweeps.work(time.monotonic() + _SLICE_SECONDS)
         self._baseline.read_on(time.monotonic() + _SLICE_SECONDS)
-        self._look()
+        self._read_and_match()
         if self.merger.holding and not self._claims:
             deadline = time.monotonic() + _RELEASE_SLICE_SECONDS
             for edit in self.merger.release(log_read_at):
                 self.outbox.append(edit)
                 if time.monotonic() > deadline:
                     return
-        self._sum_up()
+        self._report_net_diff()
+        self._report_store_error()
 
     def catch_up(self) -> None:
         """Look at everything, and hold nothing back."""
@@ -77,9 +80,11 @@ class Follower:
         self.sweeps.sweep_now()
         self._settle()
         self.outbox.extend(self.merger.release(inf))
-        self._sum_up()
+        self._report_net_diff()
+        self._report_store_error()
 
     def read_now(self, paths: Iterable[str], restored: str = "") -> None:
+        """Read these files without waiting for the watcher. `restored` is one that we have just written."""
         self._take_log()
         for path in paths:
             self.scanner.suspect(path, self.sweeps.swept_at)
@@ -90,21 +95,21 @@ class Follower:
         deadline = time.monotonic() + _LONGEST_SETTLE_SECONDS
         while (self.scanner.suspects or self._claims) and time.monotonic() < deadline:
             waiting = len(self.scanner.suspects)
-            self._look(restored)
+            self._read_and_match(restored)
             if len(self.scanner.suspects) < waiting:
                 deadline = time.monotonic() + _LONGEST_SETTLE_SECONDS
             else:
                 time.sleep(_SETTLE_SECONDS)
 
-    def tell(self, trouble: str) -> None:
-        if trouble not in self._told:
-            self._told.add(trouble)
+    def report_trouble(self, trouble: str) -> None:
+        if trouble not in self._reported:
+            self._reported.add(trouble)
             self.outbox.append(Trouble(time.time(), encodable(trouble)))
 
     def _take_log(self) -> None:
         while self.inbox:
             events = self.inbox.popleft()
-            self.merger.tools.note(events)
+            self.merger.tool_runs.note(events)
             for event in events:
                 if isinstance(event, SessionStarted) and event.cwd:
                     self._agent_folder = event.cwd
@@ -130,7 +135,7 @@ class Follower:
             logged and self._scope.relative(str(Path(self._scope.root, self._agent_folder, logged)))
         ) or ""
 
-    def _look(self, restored: str = "") -> None:
+    def _read_and_match(self, restored: str = "") -> None:
         while self.scanner.now_ignored:
             self.merger.forget(self.scanner.now_ignored.pop())
         if self.scanner.suspects:
@@ -154,7 +159,7 @@ class Follower:
             else:
                 yield from self.merger.claim(edit, now)
 
-    def _sum_up(self) -> None:
+    def _report_net_diff(self) -> None:
         differences = self.merger.differences
         if differences.changed:
             differences.changed = False
@@ -163,7 +168,9 @@ class Follower:
             if net != self._net:
                 self._net = net
                 self.outbox.append(NetDiff(time.time(), *net))
+
+    def _report_store_error(self) -> None:
         if error := self._versions.error:
-            self.tell(
+            self.report_trouble(
                 f"Cannot keep file versions ({error.strerror}), so shell edits are counted without text."
             )

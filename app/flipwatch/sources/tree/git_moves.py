@@ -25,6 +25,8 @@ _REMEMBERED_SECONDS = 120.0
 
 @dataclass(slots=True)
 class _Move:
+    """One git command that rewrote files, known by its trace in the git folder."""
+
     at: float
     blobs: dict[str, str]
     """What it wrote, for the files whose snapshot has not been released yet."""

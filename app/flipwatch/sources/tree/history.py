@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from flipwatch.events import Edit
 from flipwatch.sources.tree.fit import Fit, Step
-from flipwatch.sources.tree.tools import Period
+from flipwatch.sources.tree.tool_runs import Period
 from flipwatch.sources.tree.versions import MISSING, Versions
 
 _REMEMBERED_STEPS = 64
@@ -14,11 +14,14 @@ _REMEMBERED_STEPS = 64
 
 @dataclass(slots=True)
 class Snapshot:
+    """A file's version as the scanner read it."""
+
     version: str
     changed_at: float
     read_at: float
     """It can show only edits that were made before this."""
     held_since: float
+    """Since when it has been waiting for the log to claim it."""
     restored: bool = False
     """We wrote it, at the user's wish."""
     scratch: bool = False
@@ -26,7 +29,7 @@ class Snapshot:
 
 
 class History:
-    """The watcher can miss a version, and the log does not show shell edits. Together they miss little."""
+    """The snapshots that wait to be released. Where the watcher missed a version, the log supplies it."""
 
     def __init__(self, versions: Versions, version: str) -> None:
         self._versions = versions
@@ -57,6 +60,7 @@ class History:
         fit = Fit(edit, self._versions)
         steps = self._held_steps()
         covering = _covering([*self._unclaimed, *steps.values()], period)
+        # Steps read while the edit can have been made are `timely`; those that it explains are `exact`.
         timely = {index: step for index, step in steps.items() if step in covering}
         exact = [index for index, step in steps.items() if fit.explains(step)]
         for index in exact:
@@ -109,7 +113,7 @@ class History:
         return index + len(versions) - 1
 
     def _claim(self, index: int, now: float) -> int:
-        """A copy stays behind, since the same snapshot may hide more edits that cancel out."""
+        """Returns `index`. A copy stays held, since the snapshot may hide more edits that cancel out."""
         self.held.insert(index + 1, replace(self.held[index], held_since=now))
         return index
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from itertools import count
+from itertools import count, takewhile
 from math import inf
 from typing import Any, Protocol
 
@@ -13,7 +13,7 @@ from flipwatch.sources.tree.describe import describe
 from flipwatch.sources.tree.fit import Step
 from flipwatch.sources.tree.history import History, Snapshot
 from flipwatch.sources.tree.net_diff import Differences
-from flipwatch.sources.tree.tools import Tools
+from flipwatch.sources.tree.tool_runs import ToolRuns
 from flipwatch.sources.tree.versions import MISSING, Versions
 from flipwatch.text import encodable
 
@@ -35,16 +35,19 @@ class Git(Protocol):
 class Merger:
     def __init__(self, versions: Versions, first_version: Callable[[str], str], git: Git) -> None:
         self._versions, self._first_version, self._git = versions, first_version, git
-        self.tools = Tools()
+        self.tool_runs = ToolRuns()
         self.tools_logged = False
+        """The agent's log is being read and shows its tools, so a change may yet be claimed."""
         self.differences = Differences(versions)
         self._histories: dict[str, History] = {}
         self.holding: dict[str, History] = {}
+        """The histories that hold snapshots, by path."""
         self._removed: dict[str, list[str]] = {}
         """The files that held each version before they vanished."""
         self._ids = (f"tree:{time.time_ns():x}:{number}" for number in count())
 
     def see(self, path: str, snapshot: Snapshot) -> None:
+        """Hold a snapshot until the log claims it or it is due."""
         history = self.holding[path] = self._history(path)
         held = history.held
         if snapshot.version == MISSING:
@@ -67,18 +70,18 @@ class Merger:
         if source:
             if not (yield from self._move(source, path)):
                 if history.version == MISSING:
-                    yield _spelled(edit)
+                    yield _with_encodable_paths(edit)
                 return
             if not edit.changes and history.held:
-                yield self._release(path, edit, source)
+                yield self._release_claimed(path, edit, source)
                 return
-        place = history.place(edit, self.tools.period_of(edit), now)
+        place = history.place(edit, self.tool_runs.period_of(edit), now)
         if isinstance(place, int):
             for _ in range(place):
                 yield from self._release_unclaimed(path)
-            yield self._release(path, edit, source)
+            yield self._release_claimed(path, edit, source)
         elif place is None and (edit.added or edit.removed or history.version == MISSING):
-            yield _spelled(edit)
+            yield _with_encodable_paths(edit)
 
     def release(self, now: float) -> Iterator[Edit]:
         """The changes that the log, read up to `now`, has had time enough to claim."""
@@ -96,6 +99,7 @@ class Merger:
         return self._histories[path]
 
     def _is_due(self, path: str, snapshot: Snapshot, now: float) -> bool:
+        """Whether neither the log nor git can still be expected to account for it."""
         waited = now - snapshot.held_since
         if snapshot.restored:
             return True
@@ -103,9 +107,9 @@ class Merger:
             return False
         if not self.tools_logged:
             return True
-        if run := self.tools.running_at(snapshot.changed_at, path):
+        if run := self.tool_runs.running_at(snapshot.changed_at, path):
             return run.kind != "edit" or run.end < inf or waited > _EDIT_TOOL_SECONDS
-        return waited > self.tools.patience(snapshot.changed_at)
+        return waited > self.tool_runs.patience(snapshot.changed_at)
 
     def _release_unclaimed(self, path: str) -> Iterator[Edit]:
         history = self._histories[path]
@@ -114,13 +118,13 @@ class Merger:
             del history.held[0]
             return
         authorship = self._authorship(path, history.held)
-        source = self._source_of(snapshot) if history.version == MISSING else ""
+        source = self._rename_source(path, snapshot) if history.version == MISSING else ""
         if source:
             yield from self._move(source, path)
         step = history.advance(claimed=False)
         yield self._describe(step, next(self._ids), path, None, renamed_from=encodable(source), **authorship)
 
-    def _release(self, path: str, logged: Edit, source: str) -> Edit:
+    def _release_claimed(self, path: str, logged: Edit, source: str) -> Edit:
         step = self._histories[path].advance(claimed=True)._replace(at=logged.at)
         return self._describe(step, logged.id, path, logged, tool=logged.tool, renamed_from=encodable(source))
 
@@ -131,19 +135,22 @@ class Merger:
     def _authorship(self, path: str, held: list[Snapshot]) -> dict[str, str]:
         if held[0].restored:
             return {"author": "outside"}
-        run = self.tools.running_at(held[0].changed_at, path)
-        author = (
-            "git" if self._git.wrote(path, held) else "agent" if run or not self.tools_logged else "outside"
-        )
+        run = self.tool_runs.running_at(held[0].changed_at, path)
+        if self._git.wrote(path, held):
+            author = "git"
+        else:
+            author = "agent" if run or not self.tools_logged else "outside"
         return {"author": author, "tool": run.id if run else ""}
 
-    def _source_of(self, arrival: Snapshot) -> str:
-        """A file with the same content whose removal is still held."""
+    def _rename_source(self, path: str, arrival: Snapshot) -> str:
+        """Another file that had the same content first, and whose removal is still held."""
         candidates = self._removed.get(arrival.version, [])
-        while candidates:
-            history = self.holding.get(source := candidates.pop())
-            if history and any(snapshot.version == MISSING for snapshot in history.held):
-                return source
+        for index in reversed(range(len(candidates))):
+            if candidates[index] != path and (history := self.holding.get(source := candidates.pop(index))):
+                before_removal = list(takewhile(lambda snapshot: snapshot.version != MISSING, history.held))
+                is_removal_held = len(before_removal) < len(history.held)
+                if is_removal_held and all(each.changed_at < arrival.changed_at for each in before_removal):
+                    return source
         return ""
 
     def _move(self, source: str, path: str) -> Generator[Edit, None, bool]:
@@ -158,5 +165,5 @@ class Merger:
         return True
 
 
-def _spelled(edit: Edit) -> Edit:
+def _with_encodable_paths(edit: Edit) -> Edit:
     return replace(edit, path=encodable(edit.path), renamed_from=encodable(edit.renamed_from))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import filterfalse, islice
 
 from flipwatch.sources.tree import disk
-from flipwatch.sources.tree.baseline import Baseline, version_of
+from flipwatch.sources.tree.baseline import Baseline
 from flipwatch.sources.tree.history import Snapshot
 from flipwatch.sources.tree.scope import Scope, folder_of, names_folder
 from flipwatch.sources.tree.versions import Versions
@@ -25,6 +25,8 @@ _BYTES_PER_LOOK = 8 * 2**20
 
 @dataclass(slots=True)
 class _Suspect:
+    """A file that may have changed. It is read once its stamp has stood still for a moment."""
+
     not_before: float
     """The change, if there is one, came after this."""
     noticed_at: float
@@ -102,7 +104,7 @@ class Scanner:
             if not _has_settled(suspect, status, now):
                 self.suspects[path] = suspect
                 continue
-            version = version_of(self._versions, file, status)
+            version = self._versions.add_file(file, status)
             if status and disk.stamp_of(disk.status_of(file)) != stamp and not _is_restless(suspect, now):
                 self.suspects[path] = suspect
                 continue

@@ -1,9 +1,12 @@
 """A private, bounded store of whole-file versions, each named by its digest."""
 
+import os
 import sys
 from collections import OrderedDict
 from hashlib import sha256
 from pathlib import Path
+
+from flipwatch.sources.tree import disk
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -49,6 +52,15 @@ class Versions:
                 self._pinned.add(digest)
                 self._pinned_bytes += self._sizes.pop(digest)
         return digest
+
+    def add_file(self, path: str, status: os.stat_result | None, pin: bool = False) -> str:
+        """Keep what a file holds now."""
+        if not status:
+            return MISSING
+        content = disk.content_of(path, status) if status.st_size <= disk.MAX_FILE_BYTES else None
+        if content is None:
+            return f"{UNKNOWN}{status.st_size}:{status.st_mtime_ns}"
+        return self.add(content, pin)
 
     def content(self, digest: str) -> bytes | None:
         try:

@@ -46,7 +46,7 @@ class Watcher:
         self._renew(self._groups[-1])
 
     def wait(self, milliseconds: int) -> dict[str, bool]:
-        """The paths that changed, and for each whether it came or went. Returns sooner only by a little."""
+        """Waits about that long. Returns the paths that changed, and for each whether it came or went."""
         listening = [group for group in self._groups if group.notifier]
         if not listening:
             time.sleep(milliseconds / 1000)

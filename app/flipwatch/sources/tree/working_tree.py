@@ -20,9 +20,9 @@ from flipwatch.sources.tree.watcher import Watcher
 from flipwatch.text import encodable
 
 _RELEASED_PER_MERGE = 50
-_TELLING_EVENTS = Edit, ToolCall, ToolResult, ModelCall, Prompt, SessionStarted
-_BUSY_WAIT_MS, _ALERT_WAIT_MS, _IDLE_WAIT_MS = 2, 5, 15
-_ALERT_FOR_SECONDS = 2.0
+_EVENTS_FOR_MATCHING = Edit, ToolCall, ToolResult, ModelCall, Prompt, SessionStarted
+_BUSY_WAIT_MS, _ACTIVE_WAIT_MS, _IDLE_WAIT_MS = 2, 5, 15
+_ACTIVE_FOR_SECONDS = 2.0
 
 
 class WorkingTree:
@@ -43,17 +43,17 @@ class WorkingTree:
     def merge(self, events: Iterable[Event], now: float, tools_logged: bool) -> Iterator[Event]:
         """Pass the log's events on, except its edits, and add the edits that are now certain."""
         follower = self._follower
-        telling: list[Event] = []
+        for_matching: list[Event] = []
         for event in events:
             if isinstance(event, Edit) and 0 < event.at < self._baseline.taken_at:
                 yield self._from_before_the_start(event)
                 continue
-            if isinstance(event, _TELLING_EVENTS):
-                telling.append(event if event.at else replace(event, at=now))
+            if isinstance(event, _EVENTS_FOR_MATCHING):
+                for_matching.append(event if event.at else replace(event, at=now))
             if not isinstance(event, Edit):
                 yield event
-        if telling:
-            follower.inbox.append(telling)
+        if for_matching:
+            follower.inbox.append(for_matching)
         follower.merger.tools_logged, self._log_read_at = tools_logged, now
         for _ in range(min(len(follower.outbox), _RELEASED_PER_MERGE)):
             yield follower.outbox.popleft()
@@ -124,14 +124,14 @@ class WorkingTree:
         listened_at = heard_at = time.time()
         while not self._closed:
             since, listened_at = listened_at, time.time()
-            wait = _ALERT_WAIT_MS if listened_at - heard_at < _ALERT_FOR_SECONDS else _IDLE_WAIT_MS
+            wait = _ACTIVE_WAIT_MS if listened_at - heard_at < _ACTIVE_FOR_SECONDS else _IDLE_WAIT_MS
             if heard := watcher.wait(_BUSY_WAIT_MS if follower.has_backlog else wait):
                 heard_at = listened_at
             with self._lock:
                 try:
                     self._turn(heard, since)
                 except Exception as error:  # the budget must hold, and the next turn may go well
-                    follower.tell(
+                    follower.report_trouble(
                         f"Some edits may be missing: {type(error).__name__} while reading the tree."
                     )
         watcher.close()
@@ -144,7 +144,9 @@ class WorkingTree:
             watcher.missed = False
             follower.sweeps.hurry()
         if watcher.problem:
-            follower.tell(f"Cannot watch every file ({watcher.problem}), so quick shell edits may be missed.")
+            follower.report_trouble(
+                f"Cannot watch every file ({watcher.problem}), so quick shell edits may be missed."
+            )
         follower.turn(self._log_read_at)
         if folders := follower.scanner.unwatched:
             follower.scanner.unwatched = set()

@@ -23,12 +23,14 @@ _REMEMBERED_RUNS = 500
 
 @dataclass(slots=True)
 class Run:
+    """One tool call, from its start to its result."""
+
     id: str
     kind: ToolKind
     target: str
     start: float
     quiet_since: float
-    """When the log last spoke before it."""
+    """The time of the log's previous event, which bounds the start of a tool that is logged at its end."""
     end: float = inf
 
     def can_change(self, path: str) -> bool:
@@ -53,26 +55,27 @@ class Period(NamedTuple):
         )
 
     def shell_ran_at(self, at: float) -> bool:
+        """Whether an earlier tool that does not log its edits was running at that moment."""
         shells = (run for run in self.earlier_runs if run.kind != "edit")
         return any(run.start - _CLOCK_TICK_SECONDS <= at <= run.end for run in shells)
 
 
-class Tools:
+class ToolRuns:
     def __init__(self) -> None:
         self._runs: deque[Run] = deque(maxlen=_REMEMBERED_RUNS)
         self._open: dict[str, Run] = {}
-        self._latest = self._before_latest = self._replied_at = 0.0
-        self._logs_starts = False
+        self._latest_at = self._previous_at = self._replied_at = 0.0
+        self._has_seen_a_tool_running = False
 
     def note(self, events: Iterable[Event]) -> None:
         """Take the events of one read of the log."""
         for event in events:
-            if event.at > self._latest + _INSTANT_SECONDS:
-                self._before_latest, self._latest = self._latest, event.at
+            if event.at > self._latest_at + _INSTANT_SECONDS:
+                self._previous_at, self._latest_at = self._latest_at, event.at
             match event:
                 case ToolCall() if event.id not in self._open:
                     self._open[event.id] = Run(
-                        event.id, event.kind, event.target, event.at, self._before_latest or event.at
+                        event.id, event.kind, event.target, event.at, self._previous_at or event.at
                     )
                     self._runs.append(self._open[event.id])
                 case ToolResult() if run := self._open.pop(event.id, None):
@@ -85,7 +88,7 @@ class Tools:
                     self._open.clear()
                 case ModelCall(kind="main"):
                     self._replied_at = event.at
-        self._logs_starts = self._logs_starts or bool(self._open)
+        self._has_seen_a_tool_running = self._has_seen_a_tool_running or bool(self._open)
 
     def running_at(self, at: float, path: str) -> Run | None:
         """The tool most likely to have changed that file at that moment."""
@@ -113,6 +116,6 @@ class Tools:
 
         Some agents log a tool only when it ends. Waiting is harmless: an outside edit triggers nothing.
         """
-        logs_late = self._runs and not self._logs_starts
+        logs_late = self._runs and not self._has_seen_a_tool_running
         moved_on = self._replied_at > at + _SLACK_AFTER_SECONDS
         return _LATE_LOG_PATIENCE_SECONDS if logs_late and not moved_on else _PATIENCE_SECONDS
