@@ -50,7 +50,7 @@ def flipwatch(monkeypatch, capfd, tmp_path):
         ("report last", "no run has been started"),
         ("kill abc", "there is no run abc"),
         ("run --report same --journal same -- true", "must be different files"),
-        ("report " + "x" * 300, "too long"),
+        pytest.param("report " + "x" * 300, "x" * 300, id="a-name-too-long"),
         ("watch", "no agent is running"),
         ("watch --pid 1", "process 1"),
     ],

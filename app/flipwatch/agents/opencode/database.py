@@ -65,7 +65,9 @@ def snapshot(path: Path) -> Iterator[Connection]:
     mode = "mode=ro" if write_ahead_log(path).exists() else "mode=ro&immutable=1"
     uri = f"{path.resolve().as_uri()}?{mode}"
     try:
-        with closing(sqlite3.connect(uri, _LOCK_WAIT_SECONDS, uri=True, check_same_thread=False)) as database:
+        with closing(
+            sqlite3.connect(uri, timeout=_LOCK_WAIT_SECONDS, uri=True, check_same_thread=False)
+        ) as database:
             database.set_authorizer(authorize)
             database.text_factory = lambda text: text.decode(errors="replace")
             database.execute("BEGIN")
