@@ -22,7 +22,7 @@ class Run:
 
     def edit(self, old, new, path="cache.py", **fields):
         self.count += 1
-        edit = edit_of(self.count, str(self.count), f"/work/{path}", [Change(old, new)], **fields)
+        edit = edit_of(self.count, str(self.count), f"/repo/{path}", [Change(old, new)], **fields)
         return self.files.add(edit, path, Moment(self.count, 100.0 * self.count, -1, self.instruction))
 
     def flip(self, times, path="cache.py", **fields):
@@ -181,7 +181,7 @@ def test_a_file_that_is_deleted_and_written_again_and_again_oscillates(run):
 
 def test_a_rename_carries_the_history(run):
     run.flip(3)
-    run.edit("", "", "store.py", kind="rename", renamed_from="/work/cache.py")
+    run.edit("", "", "store.py", kind="rename", renamed_from="/repo/cache.py")
     assert run.flip(1, "store.py") == [1]
     assert [(file.path, file.edits) for file in run.files.ranked()] == [("store.py", 5)]
     run.work(SETTLED_AFTER_ELSEWHERE, "api.py")

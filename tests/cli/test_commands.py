@@ -1,13 +1,17 @@
 import json
 import os
+import re
+import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from flipwatch.cli import flipwatch as command_line
 from flipwatch.cli import main
 from flipwatch.journal.store import stored_runs
+from flipwatch.sources.growing_file import zstd
 from support.agent_trials import DATA
 from support.workbench import FLIPWATCH, wait_until
 
@@ -92,6 +96,22 @@ def test_each_format_can_be_written_but_never_over_its_source(flipwatch, tmp_pat
         flipwatch("report", PENDULUM, "--format", format, "-o", format)
         assert "src/cache.py" in (tmp_path / format).read_text()
     assert "is the source" in flipwatch("report", "json", "-o", "json", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("filler", "cause"), [(b"\n", "expands to over"), (b"x", "expands to over|longer than")]
+)
+def test_a_small_file_that_holds_gigabytes_is_refused_under_a_memory_cap(tmp_path, filler, cause):
+    log = tmp_path / "huge.jsonl.zst"
+    log.write_bytes(zstd.compress(Path(PENDULUM).read_bytes()) + zstd.compress(filler * (8 << 20)) * 500)
+
+    def cap_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
+
+    done = subprocess.run([*FLIPWATCH, "report", log], capture_output=True, text=True, preexec_fn=cap_memory)
+
+    assert done.returncode == 2
+    assert re.search(cause, done.stderr)
 
 
 def test_simulate_prints_json_and_writes_a_row_for_each_call(flipwatch, tmp_path):

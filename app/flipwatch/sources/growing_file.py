@@ -2,6 +2,7 @@
 
 import sys
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
@@ -79,6 +80,7 @@ class _Frames:
         self._frame = self._new_frame()
         self._allowance = EXPANSION_ALLOWANCE
         self._lost: bytes | None = None
+        self._has_looked_ahead = False
 
     @classmethod
     def starting_with(cls, chunk: bytes, path: Path) -> "_Frames | None":
@@ -96,7 +98,15 @@ class _Frames:
                 self._allowance -= len(piece)
                 if self._allowance < 0:
                     raise UserError(f"{self._path} expands to over {MAX_EXPANSION} times its size")
+                if len(piece) == CHUNK_BYTES and not self._has_looked_ahead:
+                    self._look_ahead(chunk)
                 yield piece
+
+    def _look_ahead(self, chunk: bytes) -> None:
+        """Expanding is far quicker than parsing, so a log that will be refused is refused at once."""
+        trial = _Frames(self._magic, self._path)
+        self._has_looked_ahead = trial._has_looked_ahead = True
+        deque(trial.expand(chunk), maxlen=0)
 
     def _decompress(self, data: bytes) -> Iterator[bytes]:
         while True:
