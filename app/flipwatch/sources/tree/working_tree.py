@@ -21,7 +21,7 @@ from flipwatch.text import encodable
 
 _RELEASED_PER_MERGE = 50
 _EVENTS_FOR_MATCHING = Edit, ToolCall, ToolResult, ModelCall, Prompt, SessionStarted
-_BUSY_WAIT_MS, _ACTIVE_WAIT_MS, _IDLE_WAIT_MS = 2, 5, 15
+_BUSY_WAIT_MS, _ACTIVE_WAIT_MS, _IDLE_WAIT_MS = 2, 5, 30
 _ACTIVE_FOR_SECONDS = 2.0
 
 
