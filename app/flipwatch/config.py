@@ -13,6 +13,7 @@ import msgspec
 import platformdirs
 
 from flipwatch.errors import UserError
+from flipwatch.folders import repository_top
 from flipwatch.limits import Limits
 from flipwatch.sources.prices import ModelSettings
 from flipwatch.units import parse_dollars, parse_duration, parse_size
@@ -86,9 +87,14 @@ class Settings:
     warnings: tuple[str, ...] = ()
 
 
+def given(flags: Values) -> Values:
+    """An option that the user left out is None."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
 def configured(flags: Values, folder: Path) -> tuple[Values, list[str]]:
     """Every value that was set anywhere, and a warning for each one of the project's that was overruled."""
-    flags = {name: value for name, value in flags.items() if value is not None}
+    flags = given(flags)
     user = _read(Path(platformdirs.user_config_dir("flipwatch")) / FILE_NAME)
     path = _project_file(folder)
     project = _read(path) if path else {}
@@ -128,9 +134,9 @@ def _loosens(name: str, value: Any, own: Values) -> bool:
 
 def _project_file(folder: Path) -> Path | None:
     """In the folder, or above it within its repository."""
-    folders = [folder, *folder.parents]
-    top = next((index for index, each in enumerate(folders) if (each / ".git").exists()), 0)
-    return next((each / FILE_NAME for each in folders[: top + 1] if (each / FILE_NAME).is_file()), None)
+    top = repository_top(folder)
+    paths = (each / FILE_NAME for each in (folder, *folder.parents) if each.is_relative_to(top))
+    return next((path for path in paths if path.is_file()), None)
 
 
 def _read(path: Path) -> Values:

@@ -28,8 +28,8 @@ def resolve(source: str) -> StoredRun | Session | Path:
         return run
     if (run := StoredRun(path.absolute())).journal.is_file():
         return run
-    if session_at(path):
-        return path
+    if session := session_at(path):
+        return session
     if not path.exists():
         if stored := _session_named(source):
             return stored
@@ -49,7 +49,7 @@ def _session_named(name: str) -> Session | None:
 
 
 def is_journal(path: Path) -> bool:
-    return not session_at(path) and is_header(next(first_rows(path), {}))
+    return is_header(next(first_rows(path), {}))
 
 
 def open_replay(source: str | StoredRun | Session, models: Mapping[str, ModelSettings] | None = None) -> Feed:

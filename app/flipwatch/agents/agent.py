@@ -15,6 +15,8 @@ from flipwatch.sources.log import JsonLinesLog, Log
 if TYPE_CHECKING:
     from psutil import Process
 
+CLOCK_SLACK_SECONDS = 1.0  # a process's start time is derived from the boot time, in whole seconds
+
 Environment = Mapping[str, str]
 Format = Literal["log", "stream"]
 

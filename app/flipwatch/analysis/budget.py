@@ -24,6 +24,11 @@ class Budget(Copyable):
         self.exceeded: dict[AlertKind, Alert] = {}
         self._warned: set[AlertKind] = set()
 
+    @property
+    def blocking(self) -> Alert | None:
+        """An exceeded limit that forbids going on."""
+        return next((alert for alert in self.exceeded.values() if alert.action != "warn"), None)
+
     def start_counting(self, at: float, spend: Spend) -> None:
         self.since, self._usage_before, self._dollars_before = at, spend.usage, spend.known_dollars
         self._edits = {}

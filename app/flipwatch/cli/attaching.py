@@ -15,7 +15,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.cli.supervising import conclude, settings_from, show_live, supervise
 from flipwatch.cli.terminal import say
 from flipwatch.commands import SetLimits
-from flipwatch.config import LIMIT_PARSERS, Values, configured, limits_from
+from flipwatch.config import LIMIT_PARSERS, Values, configured, given, limits_from
 from flipwatch.errors import UserError
 from flipwatch.feed import Feed
 from flipwatch.journal.store import StoredRun, stored_runs
@@ -53,8 +53,8 @@ def _live_run_here() -> StoredRun | None:
 
 
 def _watch_run(run: StoredRun, flags: Values) -> int:
-    if given := next((name for name in _OUTPUTS if flags.get(name)), None):
-        raise UserError(f"--{given.replace('_', '-')} cannot be added to a run that has started")
+    if output := next((name for name in _OUTPUTS if flags.get(name)), None):
+        raise UserError(f"--{output.replace('_', '-')} cannot be added to a run that has started")
     feed = RunFeed(run)
     if changes := {name: flags[name] for name in LIMIT_PARSERS if flags.get(name) is not None}:
         current, wanted = RunState().apply_all(RunFeed(run).read()).limits, limits_from(changes)
@@ -68,7 +68,7 @@ def _watch_agent(target: Target, flags: Values) -> int:
     values, warnings = configured(flags, target.cwd)
     headless = _is_headless(values)
     limits = limits_from(values, on_budget="kill" if headless else "pause")
-    asked = limits_from({name: value for name, value in flags.items() if value is not None})
+    asked = limits_from(given(flags))
     if not (asked.capped or asked.on_oscillation != "warn" or asked.rotate_at):
         limits, warnings = Limits(cache_weight=limits.cache_weight, on_budget=limits.on_budget), []
     acts = (limits.capped and limits.on_budget != "warn") or limits.on_oscillation in ("pause", "kill")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from flipwatch.cli.options import LIMITS, settings_options
-from flipwatch.config import configured, limits_from
+from flipwatch.config import configured, given, limits_from
 from flipwatch.errors import UserError
 
 if TYPE_CHECKING:
@@ -110,8 +110,7 @@ def _open(source: str) -> Feed:
 
 
 def _what_if(flags: dict[str, Any]) -> Limits | None:
-    given = {name: value for name, value in flags.items() if value is not None}
-    return limits_from(given) if given else None
+    return limits_from(values) if (values := given(flags)) else None
 
 
 def _status_of_check(state: RunState) -> int:

@@ -100,7 +100,7 @@ class CommandHandler:
         state = self.recorder.state
         if state.phase != "paused":
             return Reply(True, "It is not paused.")
-        if limit := next((alert for alert in state.budget.exceeded.values() if alert.action != "warn"), None):
+        if limit := state.budget.blocking:
             return Reply(False, f"{limit.message} To go on, raise it: press b in `flipwatch watch`.")
         if self.subject.is_shell_job:
             self.supervisor.pause(_NEEDS_FG)

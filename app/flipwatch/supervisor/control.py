@@ -15,7 +15,7 @@ from flipwatch.journal.store import StoredRun
 
 _MAX_MESSAGE_BYTES = 8 << 20
 _TIMEOUT_SECONDS = 30
-_ENDED = Reply(False, "The run has ended.")
+RUN_HAS_ENDED = Reply(False, "The run has ended.")
 
 
 class Mailbox:
@@ -36,7 +36,7 @@ class Mailbox:
         reply = self.post(command)
         self.wake.set()
         with suppress(TimeoutError):
-            return _ENDED if self._closed else reply.result(_TIMEOUT_SECONDS)
+            return RUN_HAS_ENDED if self._closed else reply.result(_TIMEOUT_SECONDS)
         return Reply(False, "The supervisor did not answer.")
 
     def take(self) -> list[tuple[Command, Future[Reply]]]:
@@ -45,7 +45,7 @@ class Mailbox:
     def close(self) -> None:
         self._closed = True
         for _, reply in self.take():
-            reply.set_result(_ENDED)
+            reply.set_result(RUN_HAS_ENDED)
 
 
 class ControlSocket:
@@ -90,7 +90,7 @@ def _answer(connection: socket.socket, mailbox: Mailbox) -> None:
 
 def send(run: StoredRun, command: Command) -> Reply:
     if not run.is_live():
-        return _ENDED
+        return RUN_HAS_ENDED
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_TIMEOUT_SECONDS + 1)

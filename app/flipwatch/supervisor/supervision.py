@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flipwatch.agents.recognise import agent_named
-from flipwatch.commands import Reply
 from flipwatch.errors import UserError
 from flipwatch.events import Control, LimitsSet, RunEnded, Trouble
 from flipwatch.limits import Limits
@@ -18,7 +17,7 @@ from flipwatch.sources.prices import load_prices
 from flipwatch.sources.tree import WorkingTree
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.command_handler import CommandHandler
-from flipwatch.supervisor.control import Mailbox
+from flipwatch.supervisor.control import RUN_HAS_ENDED, Mailbox
 from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
@@ -88,9 +87,7 @@ class Supervision:
         while True:
             supervisor.step()
             for command, reply in self.mailbox.take():
-                reply.set_result(
-                    handler.answer(command) if not supervisor.ending else Reply(False, "The run has ended.")
-                )
+                reply.set_result(RUN_HAS_ENDED if supervisor.ending else handler.answer(command))
             if supervisor.ending:
                 return supervisor.ending
             now = time.monotonic()

@@ -124,7 +124,7 @@ class Supervisor:
     def _keep_paused(self) -> None:
         if not self._brakes.has_slipped():
             return
-        exceeded = next((a for a in self._state.budget.exceeded.values() if a.action != "warn"), None)
+        exceeded = self._state.budget.blocking
         if not exceeded:
             self._subject.after_fg()
             self.resume()

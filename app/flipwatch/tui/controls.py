@@ -126,8 +126,8 @@ class Controls:
 
     @property
     def _held_at_limit(self) -> bool:
-        state = self._state
-        return state.phase == "paused" and bool(state.budget.exceeded) and state.limits.on_budget != "warn"
+        with self._tape.lock:
+            return self._state.phase == "paused" and self._state.budget.blocking is not None
 
     def _start(self, conversation: Conversation) -> None:
         async def talk() -> None:

@@ -13,6 +13,7 @@ from flipwatch.agents.aider.analytics import Analytics
 from flipwatch.agents.aider.chat import Chat, is_chat
 from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.stored import modified_time
+from flipwatch.folders import repository_top
 from flipwatch.sources.log import JsonLinesLog, Log
 
 if TYPE_CHECKING:
@@ -104,8 +105,7 @@ class Aider(Agent):
                     any(Path(word).name == "aider" for word in words)
                     and self._path_given(process, _LOG_OPTION) == log
                 ):
-                    cwd = Path(process.cwd())
-                    root = next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
+                    root = repository_top(Path(process.cwd()))
                     return self._path_given(process, "--chat-history-file") or root / _HISTORY_NAME
         return _history_beside(log)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, home_in
+from flipwatch.agents.agent import CLOCK_SLACK_SECONDS, Agent, Environment, Format, Launch, Session, home_in
 from flipwatch.agents.claude_code.session_log import SessionLog
 from flipwatch.agents.claude_code.stream import Stream
 from flipwatch.agents.command_line import CommandLine, Syntax
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from psutil import Process
 
 _RESUMING = ("--resume", "-r", "--continue", "-c", "--from-pr", "--teleport", "--fork-session")
-_CLOCK_SLACK_SECONDS = 1.0  # a process's start time is derived from the boot time, in whole seconds
 
 
 class _ProcessRecord(msgspec.Struct, rename="camel"):
@@ -111,6 +110,6 @@ def _config_folder(environment: Environment) -> Path:
 
 def _record_of(process: Process) -> _ProcessRecord | None:
     path = _config_folder(process.environ()) / "sessions" / f"{process.pid}.json"
-    if modified_time(path) < process.create_time() - _CLOCK_SLACK_SECONDS:
+    if modified_time(path) < process.create_time() - CLOCK_SLACK_SECONDS:
         return None  # missing, or left behind by an earlier process with this id
     return read_json(path, _ProcessRecord)

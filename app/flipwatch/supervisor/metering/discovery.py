@@ -12,13 +12,12 @@ import psutil
 from psutil import Process
 
 from flipwatch.agents import GENERIC
-from flipwatch.agents.agent import Agent, Environment, Session
+from flipwatch.agents.agent import CLOCK_SLACK_SECONDS, Agent, Environment, Session
 from flipwatch.agents.command_line import CommandLine
 from flipwatch.agents.recognise import recognise_command
 from flipwatch.errors import UserError
 from flipwatch.events import ModelCall, Prompt, SessionStarted
 
-CLOCK_SLACK_SECONDS = 1.0  # a process's start time is derived from the boot time, in whole seconds
 _EVENTS_TO_PEEK = 20
 
 
