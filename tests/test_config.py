@@ -1,5 +1,6 @@
 import pytest
 
+from flipwatch.cli.launching import limits_for
 from flipwatch.config import configured, limits_from
 from flipwatch.errors import UserError
 from flipwatch.limits import Limits
@@ -44,6 +45,14 @@ def test_the_projects_file_never_loosens_a_limit(configure, line):
 
     assert values == configure(user)[0]
     assert "would loosen" in warnings[0]
+
+
+def test_an_interactive_backstop_only_warns_and_never_softens_the_projects_limits(configure):
+    assert limits_for(configure()[0], "interactive") == (Limits(5_000_000, on_budget="warn"), True)
+    assert limits_for(configure(project='max-time = "1h"')[0], "interactive") == (
+        Limits(max_time=3600),
+        False,
+    )
 
 
 def test_only_a_token_budget_in_the_projects_file_stands_in_for_the_backstop(configure):

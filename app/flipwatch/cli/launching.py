@@ -30,13 +30,20 @@ def launch(command: Sequence[str], cwd: Path, flags: Values) -> int:
         raise UserError('no command to run; try: flipwatch run -- claude -p "your task"')
     agent = agent_named(values["agent"]) if "agent" in values else None
     job = Job(template, _task(values, flags), cwd, _mode(values), agent)
-    limits = limits_from(values, on_budget="pause" if job.mode == "screen" else "kill")
-    if backstop := values["needs_backstop"]:
-        action = "warn" if job.mode == "interactive" else limits.on_budget
-        limits = limits_from(values, budget_tokens=BACKSTOP_TOKENS, on_budget=action)
+    limits, backstop = limits_for(values, job.mode)
     settings = settings_from(values, limits, [*warnings, *_weak_points(job, limits)])
     _check(job, settings)
     return supervise(partial(LaunchedAgent, job), settings, job.mode, backstop)
+
+
+def limits_for(values: Values, mode: Mode) -> tuple[Limits, bool]:
+    """The run's limits, and whether their token budget is the backstop."""
+    limits = limits_from(values, on_budget="pause" if mode == "screen" else "kill")
+    # An interactive backstop only warns, and one action serves all limits: it must not soften the project's.
+    if not values["needs_backstop"] or (mode == "interactive" and limits.capped):
+        return limits, False
+    action = "warn" if mode == "interactive" else limits.on_budget
+    return limits_from(values, budget_tokens=BACKSTOP_TOKENS, on_budget=action), True
 
 
 def _mode(values: Values) -> Mode:
