@@ -95,8 +95,8 @@ def given(flags: Values) -> Values:
 def configured(flags: Values, folder: Path) -> tuple[Values, list[str]]:
     """Every value that was set anywhere, and a warning for each one of the project's that was overruled."""
     flags = given(flags)
-    user = _read(Path(platformdirs.user_config_dir("flipwatch")) / FILE_NAME)
-    path = _project_file(folder)
+    own, path = config_files(folder)
+    user = _read(own)
     project = _read(path) if path else {}
     if private := next((name for name in project if name not in (*LIMIT_PARSERS, "models")), None):
         raise UserError(f"{path}: only your own {FILE_NAME} or a flag may set {private.replace('_', '-')}")
@@ -130,6 +130,11 @@ def _loosens(name: str, value: Any, own: Values) -> bool:
         case "rotate_at":
             return name in own and value != own[name] and ("auto" in (value, own[name]) or value > own[name])
     return bool(value > own.get(name, NO_LIMIT) or (value == NO_LIMIT and name not in own))
+
+
+def config_files(folder: Path) -> tuple[Path, Path | None]:
+    """The user's and the project's."""
+    return Path(platformdirs.user_config_dir("flipwatch")) / FILE_NAME, _project_file(folder)
 
 
 def _project_file(folder: Path) -> Path | None:

@@ -45,7 +45,7 @@ def flipwatch(monkeypatch, capfd, tmp_path):
         ("run --budget-tokens 2 --task a,b,c,d -- echo {task}", "the task alone"),
         ("run --cwd absent -- true", "does not exist"),
         ("run --agent nobody -- true", "no agent is called"),
-        ("run --report absent/report.json -- true", "cannot write the report"),
+        ("run --report absent/report.json -- true", "cannot write"),
         ("run --journal absent/run.jsonl -- true", "cannot write"),
         ("run --interactive -- true", "needs a terminal"),
         ("run --budjet 5 -- true", "No such option"),
@@ -95,7 +95,7 @@ def test_each_format_can_be_written_but_never_over_its_source(flipwatch, tmp_pat
     for format in ("text", "json", "csv", "html"):
         flipwatch("report", PENDULUM, "--format", format, "-o", format)
         assert "src/cache.py" in (tmp_path / format).read_text()
-    assert "is the source" in flipwatch("report", "json", "-o", "json", status=2).err
+    assert "is an input" in flipwatch("report", "json", "-o", "json", status=2).err
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from flipwatch import narration
 from flipwatch.agents.agent import Session
 from flipwatch.agents.recognise import recognise_file
 from flipwatch.analysis.state import RunState
+from flipwatch.cli.outputs import check_outputs
 from flipwatch.cli.supervising import conclude, settings_from, show_live, supervise
 from flipwatch.cli.terminal import say
 from flipwatch.commands import SetLimits
@@ -78,6 +79,8 @@ def _watch_agent(target: Target, flags: Values) -> int:
         )
     subject = AttachedAgent(target)
     settings = settings_from(values, limits, [*warnings, *_cautions(subject, limits)])
+    logs = [target.session.path] if target.session else []
+    check_outputs([settings.report, settings.journal], logs, target.cwd)
     if acts or any(map(flags.get, _OUTPUTS)) or (headless and limits.capped):
         return supervise(lambda *_: subject, settings, "headless" if headless else "screen")
     feed = ObservingFeed(subject, settings)

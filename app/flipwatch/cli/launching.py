@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from flipwatch.agents.recognise import agent_named
+from flipwatch.cli.outputs import check_outputs
 from flipwatch.cli.supervising import settings_from, supervise
 from flipwatch.config import Settings, Values, configured, limits_from
 from flipwatch.errors import UserError
@@ -33,6 +34,8 @@ def launch(command: Sequence[str], cwd: Path, flags: Values) -> int:
     limits, backstop = limits_for(values, job.mode)
     settings = settings_from(values, limits, [*warnings, *_weak_points(job, limits)])
     _check(job, settings)
+    named = [Path(shutil.which(template[0]) or ""), *(cwd / word for word in template)]
+    check_outputs([settings.report, settings.journal], [values.get("task_file"), *named], cwd)
     return supervise(partial(LaunchedAgent, job), settings, job.mode, backstop)
 
 

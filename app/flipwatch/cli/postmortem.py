@@ -129,8 +129,9 @@ def _status_of_check(state: RunState) -> int:
 
 
 def _protect(source: str, output: Path | None) -> None:
-    if output and output.exists() and Path(source).exists() and output.samefile(source):
-        raise UserError(f"{output} is the source; write to another file")
+    from flipwatch.cli.outputs import check_outputs
+
+    check_outputs([output], [Path(source), Path(source, "journal.jsonl")], Path.cwd())
 
 
 def _width() -> int:

@@ -1,6 +1,5 @@
 """Run a supervisor for `run` or `watch`, with or without the screen, and say how it ended."""
 
-import os
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -8,7 +7,6 @@ from flipwatch import narration
 from flipwatch.analysis.state import RunState
 from flipwatch.cli.terminal import say, show
 from flipwatch.config import Settings, Values
-from flipwatch.errors import UserError
 from flipwatch.feed import Feed
 from flipwatch.limits import BACKSTOP_TOKENS, Limits
 from flipwatch.opening import RunFeed
@@ -19,17 +17,11 @@ from flipwatch.units import format_size
 
 
 def settings_from(values: Values, limits: Limits, warnings: Sequence[str]) -> Settings:
-    report = values.get("report")
-    if report and (report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK)):
-        raise UserError(f"cannot write the report to {report}")
-    files = [path.resolve() for name in ("task_file", "report", "journal") if (path := values.get(name))]
-    if len(set(files)) < len(files):
-        raise UserError("--task-file, --report and --journal must be different files")
     return Settings(
         limits,
         values["models"],
         values.get("on_event"),
-        report,
+        values.get("report"),
         values.get("journal"),
         values.get("with_content", False),
         tuple(warnings),
