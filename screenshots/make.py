@@ -19,13 +19,13 @@ from picture import picture_of
 from PIL import Image
 from textual.pilot import Pilot
 
-from flipwatch.commands import Command, Reply
-from flipwatch.events import Edit, Event, Rotation, RunStarted
-from flipwatch.limits import Limits
-from flipwatch.opening import open_replay
+from flipwatch.model.commands import Command, Reply
+from flipwatch.model.events import Edit, Event, Rotation, RunStarted
+from flipwatch.model.limits import Limits
+from flipwatch.runs.opening import open_replay
 from flipwatch.tui.app import FlipwatchApp
+from flipwatch.tui.run_history import Tape
 from flipwatch.tui.screens.run import RunScreen
-from flipwatch.tui.tape import Tape
 
 HERE = Path(__file__).parent
 SMALL, MEDIUM, LARGE = (80, 24), (104, 30), (160, 48)

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 from statistics import median
 
-from ..end_to_end.rig.sandbox import DELAY, Rig
+from ..rig.sandbox import DELAY, Rig
 from .bench import FLIPWATCH, Bench, Table
 
 CALLS = 100

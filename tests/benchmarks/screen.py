@@ -13,8 +13,8 @@ from statistics import median
 from typing import NamedTuple
 from uuid import uuid4
 
-from ..end_to_end.rig.sandbox import Rig
-from ..end_to_end.rig.scenarios import SLOW_COMMAND
+from ..rig.sandbox import Rig
+from ..rig.scenarios import SLOW_COMMAND
 from . import peers
 from .bench import FLIPWATCH, Bench, Home, Table, milliseconds, ratio
 from .logs.claude import ClaudeSession

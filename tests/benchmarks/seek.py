@@ -9,10 +9,10 @@ from functools import partial
 from itertools import islice
 from statistics import median
 
-from flipwatch.journal.format import HEADER_LINE, encode
-from flipwatch.opening import open_replay
+from flipwatch.runs.journal import HEADER_LINE, encode
+from flipwatch.runs.opening import open_replay
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.tape import Tape
+from flipwatch.tui.run_history import Tape
 
 from .bench import Bench, Table, milliseconds
 

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from end_to_end.rig.sandbox import Rig
+from rig.sandbox import Rig
 
 pytest.register_assert_rewrite("end_to_end.harness")
 

@@ -11,8 +11,8 @@ from itertools import chain, combinations
 import psutil
 import pytest
 
-from end_to_end.rig import ledger
-from end_to_end.rig.agents import AGENTS
+from rig import ledger
+from rig.agents import AGENTS
 
 PATIENCE = 240  # seconds after which a run counts as hung
 

@@ -1,8 +1,8 @@
 from itertools import accumulate
 
 from end_to_end.harness import Run, assert_nothing_runs, for_agents, output_of, wait_until
-from end_to_end.rig import ledger
-from end_to_end.rig.scenarios import SLOW_COMMAND
+from rig import ledger
+from rig.scenarios import SLOW_COMMAND
 
 BUDGET = 80_000
 

@@ -4,8 +4,8 @@ from itertools import pairwise
 import pytest
 
 from end_to_end.harness import Run, assert_totals, edits, for_agents, metered, output_of, wait_until
-from end_to_end.rig import ledger
-from end_to_end.rig.scenarios import STRANGERS_TASK
+from rig import ledger
+from rig.scenarios import STRANGERS_TASK
 
 
 @for_agents()

@@ -1,8 +1,8 @@
 """The rig alone, without flipwatch: when these fail, an agent has changed."""
 
 from end_to_end.harness import assert_nothing_runs, for_agents, output_of, start, wait_until
-from end_to_end.rig.project import FILES
-from end_to_end.rig.scenarios import SLOW_COMMAND
+from rig.project import FILES
+from rig.scenarios import SLOW_COMMAND
 
 
 @for_agents()

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from end_to_end.harness import Run, assert_totals, for_agents, output_of
-from end_to_end.rig import ledger
-from end_to_end.rig.model import FLOOR
-from end_to_end.rig.project import FILES
-from end_to_end.rig.scenarios import HANDOFF_NOTE
+from rig import ledger
+from rig.model import FLOOR
+from rig.project import FILES
+from rig.scenarios import HANDOFF_NOTE
 
 THRESHOLD = 50_000
 HANDOFF_ALLOWANCE = 2_000  # the task, and 1,500 tokens by tiktoken, at the rig's four characters a token

@@ -4,9 +4,9 @@ import difflib
 import random
 import re
 
-from flipwatch.analysis.files import Files, Moment
-from flipwatch.events import Change
-from flipwatch.sources.edits import changes_between, changes_in_patch, edit_of
+from flipwatch.analysis.edits.files import Files, Moment
+from flipwatch.diffs.edits import changes_between, changes_in_patch, edit_of
+from flipwatch.model.events import Change
 
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 LANGUAGES = {

@@ -1,8 +1,8 @@
 """Runs that every report format has to cope with."""
 
-from flipwatch import events
-from flipwatch.sources import transcript
-from flipwatch.usage import Usage
+from flipwatch.logs import transcript
+from flipwatch.model import events
+from flipwatch.model.usage import Usage
 from support.scripted_run import ScriptedRun
 
 ODD_PATH = "app/[id]/<b>&amp;\x1b[31m'x'.tsx"

@@ -5,15 +5,15 @@ from collections import deque
 from contextlib import asynccontextmanager
 from itertools import count
 
-from flipwatch import events
-from flipwatch.commands import Reply
-from flipwatch.limits import Limits
-from flipwatch.sources import transcript
-from flipwatch.sources.edits import changes_between, edit_of
+from flipwatch.diffs.edits import changes_between, edit_of
+from flipwatch.logs import transcript
+from flipwatch.model import events
+from flipwatch.model.commands import Reply
+from flipwatch.model.limits import Limits
+from flipwatch.model.usage import Rates, Usage
 from flipwatch.tui.app import FlipwatchApp
+from flipwatch.tui.run_history import Tape
 from flipwatch.tui.screens.run import RunScreen
-from flipwatch.tui.tape import Tape
-from flipwatch.usage import Rates, Usage
 
 START = 1_780_000_000.0
 FLIPPER = "src/limiter.py"

@@ -2,11 +2,11 @@
 
 from itertools import count
 
-from flipwatch import events
 from flipwatch.analysis.state import RunState
-from flipwatch.sources import transcript
-from flipwatch.sources.edits import edit_of
-from flipwatch.usage import Rates, Usage
+from flipwatch.diffs.edits import edit_of
+from flipwatch.logs import transcript
+from flipwatch.model import events
+from flipwatch.model.usage import Rates, Usage
 
 START = 1_800_000_000.0  # 2027-01-15 08:00:00 UTC
 DESIGNS = (

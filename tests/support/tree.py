@@ -3,9 +3,9 @@
 import subprocess
 import time
 
-from flipwatch.events import Edit, NetDiff, ToolCall, ToolResult
-from flipwatch.sources.edits import changes_between, edit_of
-from flipwatch.sources.tree import WorkingTree
+from flipwatch.diffs.edits import changes_between, edit_of
+from flipwatch.model.events import Edit, NetDiff, ToolCall, ToolResult
+from flipwatch.worktree import WorkingTree
 
 
 def logged_edit(at, id, path, before, after, **fields):

@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 
 from flipwatch.analysis.state import RunState
-from flipwatch.journal.format import read_journal
-from flipwatch.journal.store import stored_runs
-from flipwatch.supervisor.processes.family import is_alive
+from flipwatch.processes.process_tree import is_alive
+from flipwatch.runs.journal import read_journal
+from flipwatch.runs.store import stored_runs
 
 FLIPWATCH = (sys.executable, "-m", "flipwatch")
 PATIENCE = 60  # seconds after which a wait counts as hung

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from flipwatch.agents.command_line import CommandLine, Syntax, program_name
-from flipwatch.sources.decoder import Decoder
-from flipwatch.sources.log import JsonLinesLog, Log
+from flipwatch.logs.decoder import Decoder
+from flipwatch.logs.log import JsonLinesLog, Log
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from flipwatch.agents.agent import Agent, Format
 from flipwatch.agents.command_line import Syntax
-from flipwatch.events import Event, ModelCall, SessionStarted
-from flipwatch.sources.decoder import Decoder
-from flipwatch.usage import Count, Usage
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import Event, ModelCall, SessionStarted
+from flipwatch.model.usage import Count, Usage
 
 
 class _Cached(Struct):

@@ -12,11 +12,11 @@ import msgspec
 from flipwatch.agents import AGENTS, GENERIC
 from flipwatch.agents.agent import Agent, Session
 from flipwatch.agents.command_line import CommandLine, program_name
-from flipwatch.errors import UserError
-from flipwatch.sources.decoder import MALFORMED
-from flipwatch.sources.growing_file import GrowingFile
-from flipwatch.sources.log import Log
-from flipwatch.sources.records import Line, LineSplitter, recover
+from flipwatch.logs.decoder import MALFORMED
+from flipwatch.logs.growing_file import GrowingFile
+from flipwatch.logs.log import Log
+from flipwatch.logs.records import Line, LineSplitter, recover
+from flipwatch.model.errors import UserError
 
 _LINES_TO_SNIFF = 2000
 _LAUNCHER = re.compile(

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import msgspec
 
-from flipwatch.sources.decoder import MALFORMED
-from flipwatch.sources.growing_file import GrowingFile
+from flipwatch.logs.decoder import MALFORMED
+from flipwatch.logs.growing_file import GrowingFile
 
 Shape = TypeVar("Shape")
 

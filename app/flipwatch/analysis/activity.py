@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.events import Prompt, ToolCall, ToolResult
-from flipwatch.text import one_line
-from flipwatch.units import format_size
+from flipwatch.model.events import Prompt, ToolCall, ToolResult
+from flipwatch.model.text import one_line
+from flipwatch.model.units import format_size
 
 REPEATED_FAILURES = 4
 TOKENS_WITHOUT_AN_EDIT = 1_000_000

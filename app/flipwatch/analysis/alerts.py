@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from flipwatch.limits import Action
+from flipwatch.model.limits import Action
 
 AlertKind = Literal[
     "budget-warning",

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from flipwatch.analysis.alerts import Alert, AlertKind
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.spend import Spend
-from flipwatch.limits import WARNING_SHARE, Limits
-from flipwatch.units import format_dollars, format_duration, format_size
-from flipwatch.usage import Usage
+from flipwatch.model.limits import WARNING_SHARE, Limits
+from flipwatch.model.units import format_dollars, format_duration, format_size
+from flipwatch.model.usage import Usage
 
 
 class Budget(Copyable):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from flipwatch.analysis.contents import CHARACTERS_PER_TOKEN
 from flipwatch.analysis.state import RunState
-from flipwatch.text import one_line
+from flipwatch.model.text import one_line
 
 FLOOR = "floor"
 UNATTRIBUTED = "not attributed"

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.context import ContextPoint
-from flipwatch.events import ToolCall
+from flipwatch.model.events import ToolCall
 
 CHARACTERS_PER_TOKEN = 2.7
 """Code and tool output are denser than prose."""

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.events import ModelCall, Prompt
+from flipwatch.model.events import ModelCall, Prompt
 
 Reset = Literal["compaction", "rotation", "session"]
 

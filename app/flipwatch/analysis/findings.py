@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from flipwatch.analysis.alerts import LIMIT_KINDS, Alert
 from flipwatch.analysis.state import RunState
-from flipwatch.events import Outcome
-from flipwatch.text import one_line
-from flipwatch.units import counted, format_duration, format_size
+from flipwatch.model.events import Outcome
+from flipwatch.model.text import one_line
+from flipwatch.model.units import counted, format_duration, format_size
 
 FindingKind = Literal[
     "flipping", "limit", "jump", "cache", "compaction", "rotation", "stuck", "trouble", "end"

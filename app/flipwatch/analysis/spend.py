@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.events import Accuracy, Estimate, ModelCall, ModelDescribed, Totals
-from flipwatch.usage import Usage
+from flipwatch.model.events import Accuracy, Estimate, ModelCall, ModelDescribed, Totals
+from flipwatch.model.usage import Usage
 
 Key = TypeVar("Key")
 

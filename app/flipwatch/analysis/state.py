@@ -5,17 +5,17 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from flipwatch import events
 from flipwatch.analysis.activity import Activity
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.budget import Budget
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.contents import Contents, names_a_file
 from flipwatch.analysis.context import Context
-from flipwatch.analysis.files import Files, Moment
+from flipwatch.analysis.edits.files import Files, Moment
 from flipwatch.analysis.spend import Spend
-from flipwatch.events import Event, Outcome, Phase
-from flipwatch.limits import Limits
+from flipwatch.model import events
+from flipwatch.model.events import Event, Outcome, Phase
+from flipwatch.model.limits import Limits
 
 
 class RunState(Copyable):

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from copy import copy
 
 from flipwatch.analysis.state import RunState
-from flipwatch.events import Event
-from flipwatch.limits import Limits
+from flipwatch.model.events import Event
+from flipwatch.model.limits import Limits
 
 _FIRST_SPACING = 1024
 _MAX_CHECKPOINTS = 96

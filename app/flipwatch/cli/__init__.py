@@ -8,8 +8,8 @@ import sys
 import click
 
 from flipwatch.cli import control, live, postmortem, runs
-from flipwatch.errors import UserError
-from flipwatch.text import one_line
+from flipwatch.model.errors import UserError
+from flipwatch.model.text import one_line
 
 EXAMPLES = """\b
 Examples:

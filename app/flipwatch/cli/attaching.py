@@ -8,23 +8,23 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from flipwatch import narration
 from flipwatch.agents.agent import Session
 from flipwatch.agents.recognise import recognise_file
 from flipwatch.analysis.state import RunState
 from flipwatch.cli.outputs import check_outputs
 from flipwatch.cli.supervising import conclude, settings_from, show_live, supervise
 from flipwatch.cli.terminal import say
-from flipwatch.commands import SetLimits
-from flipwatch.config import LIMIT_PARSERS, Values, configured, given, limits_from
-from flipwatch.errors import UserError
-from flipwatch.feed import Feed
-from flipwatch.journal.store import StoredRun, stored_runs
-from flipwatch.limits import Limits
-from flipwatch.opening import RunFeed, is_journal, resolve
+from flipwatch.discovery.targets import target_for
+from flipwatch.model.commands import SetLimits
+from flipwatch.model.errors import UserError
+from flipwatch.model.limits import Limits
+from flipwatch.reports import narration
+from flipwatch.runs.feed import Feed
+from flipwatch.runs.opening import RunFeed, is_journal, resolve
+from flipwatch.runs.store import StoredRun, stored_runs
+from flipwatch.settings.config import LIMIT_PARSERS, Values, configured, given, limits_from
 from flipwatch.supervisor.attached import PAUSE_CAUTION, AttachedAgent, Target
 from flipwatch.supervisor.observing import ObservingFeed
-from flipwatch.supervisor.targets import target_for
 
 _FOLLOW_SECONDS = 0.1
 _OUTPUTS = ("on_event", "report", "journal")

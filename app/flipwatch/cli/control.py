@@ -4,10 +4,10 @@ import time
 
 import click
 
-from flipwatch import commands
 from flipwatch.cli.options import complete_run
-from flipwatch.errors import UserError
-from flipwatch.text import plain
+from flipwatch.model import commands
+from flipwatch.model.errors import UserError
+from flipwatch.model.text import plain
 
 _RUN = click.argument("run", shell_complete=complete_run)
 _EPILOG = "RUN is a run's id, a prefix of one, or `last`: this folder's newest run."
@@ -44,8 +44,8 @@ def rotate(run: str) -> None:
 
 
 def _send(name: str, command: commands.Command) -> None:
-    from flipwatch.journal.store import find_run
-    from flipwatch.supervisor.control import send
+    from flipwatch.runs.control import send
+    from flipwatch.runs.store import find_run
 
     if not (run := find_run(name)):
         raise UserError(f"there is no run {name}; `flipwatch ls` lists them")

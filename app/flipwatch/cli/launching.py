@@ -10,11 +10,11 @@ from pathlib import Path
 from flipwatch.agents.recognise import agent_named
 from flipwatch.cli.outputs import check_outputs
 from flipwatch.cli.supervising import settings_from, supervise
-from flipwatch.config import Settings, Values, configured, limits_from
-from flipwatch.errors import UserError
-from flipwatch.limits import BACKSTOP_TOKENS, Limits
-from flipwatch.sources.prices import PriceList
-from flipwatch.sources.tokens import count_tokens
+from flipwatch.model.errors import UserError
+from flipwatch.model.limits import BACKSTOP_TOKENS, Limits
+from flipwatch.pricing.prices import PriceList
+from flipwatch.pricing.tokens import count_tokens
+from flipwatch.settings.config import Settings, Values, configured, limits_from
 from flipwatch.supervisor.job import Job, Mode
 from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.shell import PLACEHOLDER, split_shell_string

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from flipwatch.config import PARSERS
+from flipwatch.settings.config import PARSERS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -62,6 +62,6 @@ class _Parsed(click.ParamType[object]):
 
 
 def complete_run(_context: click.Context, _parameter: click.Parameter, incomplete: str) -> list[str]:
-    from flipwatch.journal.store import stored_runs
+    from flipwatch.runs.store import stored_runs
 
     return [name for name in ("last", *(run.id for run in stored_runs())) if name.startswith(incomplete)]

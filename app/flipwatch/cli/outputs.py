@@ -7,10 +7,10 @@ from pathlib import Path
 
 from flipwatch.agents import GENERIC
 from flipwatch.agents.recognise import recognise_file
-from flipwatch.config import config_files
-from flipwatch.errors import UserError
-from flipwatch.journal.store import stored_runs
-from flipwatch.opening import is_journal
+from flipwatch.model.errors import UserError
+from flipwatch.runs.opening import is_journal
+from flipwatch.runs.store import stored_runs
+from flipwatch.settings.config import config_files
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None], folder: Path) -> None:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from flipwatch.cli.options import LIMITS, settings_options
-from flipwatch.config import configured, given, limits_from
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
+from flipwatch.settings.config import configured, given, limits_from
 
 if TYPE_CHECKING:
     from flipwatch.analysis.state import RunState
-    from flipwatch.feed import Feed
-    from flipwatch.limits import Limits
+    from flipwatch.model.limits import Limits
+    from flipwatch.runs.feed import Feed
 
 _SOURCE = click.argument("source", type=click.Path())
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -104,7 +104,7 @@ def simulate(source: str, as_json: bool, csv: Path | None, **flags: Any) -> None
 
 
 def _open(source: str) -> Feed:
-    from flipwatch.opening import open_replay
+    from flipwatch.runs.opening import open_replay
 
     return open_replay(source, configured({}, Path.cwd())[0]["models"])
 
@@ -114,7 +114,7 @@ def _what_if(flags: dict[str, Any]) -> Limits | None:
 
 
 def _status_of_check(state: RunState) -> int:
-    from flipwatch.narration import EXIT_STATUS
+    from flipwatch.reports.narration import EXIT_STATUS
 
     if not state.what_if:
         return EXIT_STATUS.get(state.outcome, 0)

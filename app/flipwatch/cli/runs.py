@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from flipwatch.text import encodable, one_line
-from flipwatch.units import counted, format_dollars, format_duration, format_size, parse_duration
+from flipwatch.model.text import encodable, one_line
+from flipwatch.model.units import counted, format_dollars, format_duration, format_size, parse_duration
 
 if TYPE_CHECKING:
-    from flipwatch.catalog import Entry
+    from flipwatch.runs.catalog import Entry
 
 _NOTHING_YET = 'No runs or sessions yet. Try `flipwatch demo`, or `flipwatch run -- claude -p "your task"`.'
 _COLUMNS = "{:<8} {:<11} {:<11} {:>6} {:>6} {:>7} {:>7} {:>6} "
@@ -28,9 +28,9 @@ def browse() -> int:
         _print_table()
         return 0
     from flipwatch import tui
-    from flipwatch.catalog import recording_of
     from flipwatch.cli.attaching import attach
     from flipwatch.cli.terminal import show
+    from flipwatch.runs.catalog import recording_of
 
     if not (entry := tui.pick()):
         return 0
@@ -47,7 +47,7 @@ def ls(as_json: bool) -> None:
     if not as_json:
         _print_table()
         return
-    from flipwatch.catalog import entries, summarise
+    from flipwatch.runs.catalog import entries, summarise
 
     click.echo(msgspec.json.format(msgspec.json.encode([_facts(summarise(entry)) for entry in entries()])))
 
@@ -58,7 +58,7 @@ def _facts(entry: Entry) -> dict[str, object]:
 
 
 def _print_table() -> None:
-    from flipwatch.catalog import entries, summarise
+    from flipwatch.runs.catalog import entries, summarise
 
     if not (found := entries()):
         click.echo(_NOTHING_YET)
@@ -95,7 +95,7 @@ def prune(older_than: float | None, yes: bool) -> None:
 
     Live runs and the agents' own logs are never touched.
     """
-    from flipwatch.journal.store import stored_runs
+    from flipwatch.runs.store import stored_runs
 
     ages = {run: time.time() - run.journal.stat().st_mtime for run in stored_runs() if not run.is_live()}
     doomed = sorted((run for run in ages if ages[run] >= (older_than or 0)), key=ages.__getitem__)

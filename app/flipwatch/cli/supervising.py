@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from flipwatch import narration
 from flipwatch.analysis.state import RunState
 from flipwatch.cli.terminal import say, show
-from flipwatch.config import Settings, Values
-from flipwatch.feed import Feed
-from flipwatch.limits import BACKSTOP_TOKENS, Limits
-from flipwatch.opening import RunFeed
+from flipwatch.model.limits import BACKSTOP_TOKENS, Limits
+from flipwatch.model.units import format_size
+from flipwatch.reports import narration
+from flipwatch.runs.feed import Feed
+from flipwatch.runs.opening import RunFeed
+from flipwatch.settings.config import Settings, Values
 from flipwatch.supervisor.announcers import Console
 from flipwatch.supervisor.hosting import StoredSupervision, SubjectFactory
 from flipwatch.supervisor.job import Mode
-from flipwatch.units import format_size
 
 
 def settings_from(values: Values, limits: Limits, warnings: Sequence[str]) -> Settings:

@@ -6,13 +6,13 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from flipwatch.errors import UserError
-from flipwatch.text import plain
+from flipwatch.model.errors import UserError
+from flipwatch.model.text import plain
 
 if TYPE_CHECKING:
     from flipwatch.analysis.state import RunState
-    from flipwatch.feed import Feed
-    from flipwatch.limits import Limits
+    from flipwatch.model.limits import Limits
+    from flipwatch.runs.feed import Feed
 
 
 def say(line: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from flipwatch.analysis.state import RunState
-from flipwatch.events import Event
+from flipwatch.model.events import Event
 
 Format = Literal["text", "json", "csv", "html"]
 

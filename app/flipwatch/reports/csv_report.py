@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 
 from flipwatch.analysis.state import RunState
+from flipwatch.model.text import one_line
 from flipwatch.reports.json_report import utc
-from flipwatch.text import one_line
 
 Cell = str | float | None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import floor, log10
 from textwrap import wrap
 
-from flipwatch.text import plain
+from flipwatch.model.text import plain
 
 Point = tuple[float, float]
 

@@ -6,14 +6,14 @@ from typing import Any
 from msgspec.structs import asdict
 
 from flipwatch.analysis.composition import composition
-from flipwatch.analysis.files import FileHistory
+from flipwatch.analysis.cost.sessions import rotation_gain, sessions
+from flipwatch.analysis.cost.what_if import saved_by, verdict
+from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import findings
-from flipwatch.analysis.sessions import rotation_gain, sessions
 from flipwatch.analysis.spend import Share
 from flipwatch.analysis.state import RunState
-from flipwatch.analysis.what_if import saved_by, verdict
-from flipwatch.units import utc_time
-from flipwatch.usage import Usage
+from flipwatch.model.units import utc_time
+from flipwatch.model.usage import Usage
 
 SCHEMA = 1
 Json = dict[str, Any]

@@ -5,12 +5,12 @@ from typing import Literal
 
 from msgspec.structs import asdict
 
-from flipwatch.analysis.simulation import Result, RotateAt, Simulation
+from flipwatch.analysis.cost.simulation import Result, RotateAt, Simulation
 from flipwatch.analysis.state import RunState
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
+from flipwatch.model.units import counted, format_size
 from flipwatch.reports import csv_report, drawing, json_report
 from flipwatch.reports.drawing import NARROWEST, wrapped
-from flipwatch.units import counted, format_size
 
 ASSUMPTION = "This assumes the same calls, not the same quality: a fresh session may work better or worse."
 _CSV_COLUMNS = (

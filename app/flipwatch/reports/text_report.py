@@ -1,14 +1,14 @@
 """The post-mortem on one screen, with the verdict first."""
 
 from flipwatch.analysis.composition import composition
+from flipwatch.analysis.cost.sessions import sessions
+from flipwatch.analysis.cost.what_if import verdict
 from flipwatch.analysis.findings import findings
-from flipwatch.analysis.sessions import sessions
 from flipwatch.analysis.state import RunState
-from flipwatch.analysis.what_if import verdict
+from flipwatch.model.text import one_line
+from flipwatch.model.units import counted, format_clock, format_size
 from flipwatch.reports import drawing, wording
 from flipwatch.reports.drawing import NARROWEST, wrapped
-from flipwatch.text import one_line
-from flipwatch.units import counted, format_clock, format_size
 
 _MARGIN = 10
 _PLOT_HEIGHT = 9

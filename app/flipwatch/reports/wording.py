@@ -2,13 +2,13 @@
 
 from statistics import fmean
 
-from flipwatch.analysis.files import FileHistory
+from flipwatch.analysis.cost.sessions import Session, rotation_gain
+from flipwatch.analysis.cost.simulation import Simulation
+from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import ending
-from flipwatch.analysis.sessions import Session, rotation_gain
-from flipwatch.analysis.simulation import Simulation
 from flipwatch.analysis.state import RunState
-from flipwatch.text import one_line
-from flipwatch.units import counted, format_dollars, format_duration, format_size, utc_time
+from flipwatch.model.text import one_line
+from flipwatch.model.units import counted, format_dollars, format_duration, format_size, utc_time
 
 SESSION_COLUMNS = ("session", "calls", "mean context", "peak", "per call", "spent")
 _ACCURACY = {

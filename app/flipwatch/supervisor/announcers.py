@@ -11,12 +11,20 @@ from subprocess import PIPE, Popen, TimeoutExpired
 
 import msgspec
 
-from flipwatch import narration
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
-from flipwatch.events import Event, LimitsSet, PhaseChanged, Rotation, RunEnded, RunStarted, SessionStarted
-from flipwatch.journal.store import StoredRun, write_private
-from flipwatch.notification import desktop_notification
+from flipwatch.model.events import (
+    Event,
+    LimitsSet,
+    PhaseChanged,
+    Rotation,
+    RunEnded,
+    RunStarted,
+    SessionStarted,
+)
+from flipwatch.reports import narration
+from flipwatch.reports.notification import desktop_notification
+from flipwatch.runs.store import StoredRun, write_private
 
 HOOK_SECONDS = 10
 _PROGRESS_SECONDS = 10

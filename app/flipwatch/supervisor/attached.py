@@ -13,14 +13,14 @@ import psutil
 
 from flipwatch.agents.agent import Agent, Session
 from flipwatch.agents.command_line import CommandLine
-from flipwatch.events import Control, ControlsSet, Event, RunEnded, RunStarted
-from flipwatch.supervisor.metering.discovery import RunningAgent
+from flipwatch.discovery.running import RunningAgent
+from flipwatch.discovery.session_finder import SessionFinder
+from flipwatch.model.events import Control, ControlsSet, Event, RunEnded, RunStarted
+from flipwatch.model.text import encodable
+from flipwatch.processes.keeper_link import KeeperLink
+from flipwatch.processes.process_tree import Family, is_alive
+from flipwatch.processes.terminal import Terminal
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
-from flipwatch.supervisor.metering.session_finder import SessionFinder
-from flipwatch.supervisor.processes.family import Family, is_alive
-from flipwatch.supervisor.processes.keeper_link import KeeperLink
-from flipwatch.supervisor.processes.terminal import Terminal
-from flipwatch.text import encodable
 
 PAUSE_CAUTION = (
     "Pausing hands the agent's terminal back to your shell, where whatever you type runs as a command."

@@ -7,9 +7,9 @@ from contextlib import suppress
 import psutil
 
 from flipwatch.analysis.state import RunState
+from flipwatch.processes.process_tree import Family, Write, is_alive, name_of, writes_in
 from flipwatch.supervisor.observer import Observer
-from flipwatch.supervisor.processes.family import Family, Write, is_alive, name_of, writes_in
-from flipwatch.supervisor.subject import Subject
+from flipwatch.supervisor.supervised_agent import Subject
 
 EDIT_WAIT_SECONDS = 2.0
 EXIT_WAIT_SECONDS = 2.0

@@ -3,19 +3,19 @@
 import time
 from dataclasses import dataclass
 
-from flipwatch import commands
-from flipwatch.commands import Command, Reply
-from flipwatch.errors import UserError
-from flipwatch.events import Control, LimitsSet
+from flipwatch.model import commands
+from flipwatch.model.commands import Command, Reply
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Control, LimitsSet
+from flipwatch.model.text import encodable
 from flipwatch.supervisor.attached import AttachedAgent
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 from flipwatch.supervisor.rotation.policy import why_not_rotate
-from flipwatch.supervisor.subject import Subject
+from flipwatch.supervisor.supervised_agent import Subject
 from flipwatch.supervisor.supervisor import Supervisor
-from flipwatch.text import encodable
 
 _CONTROLS: dict[type[Command], Control] = {
     commands.Pause: "pause",

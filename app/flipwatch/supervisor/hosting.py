@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from flipwatch.analysis.state import RunState
-from flipwatch.config import Settings
-from flipwatch.journal.store import StoredRun, state_folder
-from flipwatch.journal.writer import JournalWriter
+from flipwatch.runs.control import ControlSocket, Mailbox
+from flipwatch.runs.journal_writer import JournalWriter
+from flipwatch.runs.store import StoredRun, state_folder
+from flipwatch.settings.config import Settings
 from flipwatch.supervisor.announcers import ActiveSession, Announcer, Console, EventHook
 from flipwatch.supervisor.command_handler import Interrupt
-from flipwatch.supervisor.control import ControlSocket, Mailbox
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.subject import Subject
+from flipwatch.supervisor.supervised_agent import Subject
 from flipwatch.supervisor.supervision import Supervision
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from flipwatch.agents import AGENTS, GENERIC
-from flipwatch.events import Control, ControlsSet, Event, RunEnded, RunStarted, Trouble
-from flipwatch.sources.pipe import Relay
-from flipwatch.sources.printed import OutputEstimate
-from flipwatch.sources.tokens import count_tokens
+from flipwatch.model.events import Control, ControlsSet, Event, RunEnded, RunStarted, Trouble
+from flipwatch.model.text import encodable
+from flipwatch.pricing.tokens import count_tokens
+from flipwatch.processes.agent_process import AgentProcess, Wiring
+from flipwatch.processes.pipe import Relay
+from flipwatch.processes.process_tree import Family, name_of
+from flipwatch.processes.terminal import Terminal
 from flipwatch.supervisor.job import Invocation, Job
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 from flipwatch.supervisor.metering.launch_meter import LaunchMeter
-from flipwatch.supervisor.processes.agent_process import AgentProcess, Wiring
-from flipwatch.supervisor.processes.family import Family, name_of
-from flipwatch.supervisor.processes.terminal import Terminal
-from flipwatch.text import encodable
+from flipwatch.supervisor.metering.printed import OutputEstimate
 
 _RELAY_SECONDS = 0.25
 

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable, Iterator
 
-from flipwatch.events import Event, PhaseChanged, Tick
-from flipwatch.sources.tree import WorkingTree
+from flipwatch.model.events import Event, PhaseChanged, Tick
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.subject import Subject
+from flipwatch.supervisor.supervised_agent import Subject
+from flipwatch.worktree import WorkingTree
 
 _WAIT_STEP_SECONDS = 0.005
 _SLOW_CHECK_SECONDS = 0.5

@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
 
-from flipwatch.commands import Command, Reply
-from flipwatch.config import Settings
-from flipwatch.events import Control, Event
-from flipwatch.journal.store import state_folder
+from flipwatch.model.commands import Command, Reply
+from flipwatch.model.events import Control, Event
+from flipwatch.runs.control import Mailbox
+from flipwatch.runs.store import state_folder
+from flipwatch.settings.config import Settings
 from flipwatch.supervisor.command_handler import Interrupt
-from flipwatch.supervisor.control import Mailbox
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.subject import Subject
+from flipwatch.supervisor.supervised_agent import Subject
 from flipwatch.supervisor.supervision import Supervision
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
 from flipwatch.analysis.state import RunState
-from flipwatch.events import Event, Trouble
-from flipwatch.journal.writer import JournalWriter
-from flipwatch.sources.prices import ModelSettings, PriceList
-from flipwatch.text import encodable
+from flipwatch.model.events import Event, Trouble
+from flipwatch.model.text import encodable
+from flipwatch.pricing.prices import ModelSettings, PriceList
+from flipwatch.runs.journal_writer import JournalWriter
 
 _BATCH = 1000
 

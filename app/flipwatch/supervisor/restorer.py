@@ -5,10 +5,10 @@ import time
 from collections.abc import Sequence
 
 from flipwatch.analysis.state import RunState
-from flipwatch.errors import UserError
-from flipwatch.events import Edit, Event, VersionKept
-from flipwatch.sources.tree import WorkingTree
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Edit, Event, VersionKept
 from flipwatch.supervisor.recorder import Recorder
+from flipwatch.worktree import WorkingTree
 
 
 class Restorer:

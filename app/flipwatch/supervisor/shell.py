@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
 
 PLACEHOLDER = "{task}"
 TASK_VARIABLE = "FLIPWATCH_TASK"

@@ -10,23 +10,23 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flipwatch.agents.recognise import agent_named
-from flipwatch.errors import UserError
-from flipwatch.events import Control, LimitsSet, RunEnded, Trouble
-from flipwatch.limits import Limits
-from flipwatch.sources.prices import load_prices
-from flipwatch.sources.tree import WorkingTree
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Control, LimitsSet, RunEnded, Trouble
+from flipwatch.model.limits import Limits
+from flipwatch.model.text import encodable
+from flipwatch.pricing.prices import load_prices
+from flipwatch.runs.control import RUN_HAS_ENDED, Mailbox
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.command_handler import CommandHandler
-from flipwatch.supervisor.control import RUN_HAS_ENDED, Mailbox
 from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 from flipwatch.supervisor.rotation.rotator import Rotator
-from flipwatch.supervisor.subject import Subject
+from flipwatch.supervisor.supervised_agent import Subject
 from flipwatch.supervisor.supervisor import Supervisor
-from flipwatch.text import encodable
+from flipwatch.worktree import WorkingTree
 
 _BUSY_STEP_SECONDS, _IDLE_STEP_SECONDS = 0.01, 0.04
 _BUSY_FOR_SECONDS = 1.0

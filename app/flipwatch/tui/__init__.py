@@ -1,13 +1,13 @@
 """The screen: the only part of the application that knows Textual."""
 
-from flipwatch import catalog
 from flipwatch.analysis.state import RunState
-from flipwatch.feed import Feed
-from flipwatch.limits import Limits
+from flipwatch.model.limits import Limits
+from flipwatch.runs import catalog
+from flipwatch.runs.feed import Feed
 from flipwatch.tui.app import FlipwatchApp
+from flipwatch.tui.run_history import Tape
 from flipwatch.tui.screens.picker import PickerScreen
 from flipwatch.tui.screens.run import RunScreen
-from flipwatch.tui.tape import Tape
 
 
 def view(feed: Feed, what_if: Limits | None = None) -> RunState:

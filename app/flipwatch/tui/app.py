@@ -9,7 +9,7 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
 from flipwatch.tui.themes import DARK, LIGHT
 
 Result = TypeVar("Result")

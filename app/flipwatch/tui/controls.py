@@ -6,16 +6,16 @@ from typing import Any
 
 from textual.app import App
 
-from flipwatch import commands
 from flipwatch.analysis.alerts import LIMIT_KINDS
-from flipwatch.commands import Command, Reply
-from flipwatch.events import Control
-from flipwatch.sources.edits import changes_in_patch
-from flipwatch.text import one_line, plain
+from flipwatch.diffs.edits import changes_in_patch
+from flipwatch.model import commands
+from flipwatch.model.commands import Command, Reply
+from flipwatch.model.events import Control
+from flipwatch.model.text import one_line, plain
+from flipwatch.tui.presenters.versions import diff_lines
+from flipwatch.tui.run_history import Tape
 from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog, Question
 from flipwatch.tui.screens.limits import LimitsDialog
-from flipwatch.tui.tape import Tape
-from flipwatch.tui.views.versions import diff_lines
 from flipwatch_widgets.diff_view import DiffLine, DiffView
 
 Conversation = Callable[[], Awaitable[object]]

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from flipwatch.analysis.state import RunState
-from flipwatch.tui.tape import Tape
+from flipwatch.tui.run_history import Tape
 
 _SPEEDS = (1, 2, 5, 10, 30, 100, 300)
 _FOLD_RATHER_THAN_SEEK = 1000

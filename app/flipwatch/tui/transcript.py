@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import partial
 
-from flipwatch import events
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
-from flipwatch.text import abridge, one_line, plain
-from flipwatch.units import format_clock
+from flipwatch.model import events
+from flipwatch.model.text import abridge, one_line, plain
+from flipwatch.model.units import format_clock
 from flipwatch_widgets.drawing import Tone
 from flipwatch_widgets.output_log import Entry
 

@@ -13,8 +13,8 @@ from flipwatch.agents.aider.analytics import Analytics
 from flipwatch.agents.aider.chat import Chat, is_chat
 from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.stored import modified_time
-from flipwatch.folders import repository_top
-from flipwatch.sources.log import JsonLinesLog, Log
+from flipwatch.logs.log import JsonLinesLog, Log
+from flipwatch.system.folders import repository_top
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from flipwatch.agents.aider.chat import History
-from flipwatch.events import Accuracy, Event, ModelCall, PhaseChanged, SessionStarted
-from flipwatch.sources.decoder import Decoder
-from flipwatch.usage import Count, Usage
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import Accuracy, Event, ModelCall, PhaseChanged, SessionStarted
+from flipwatch.model.usage import Count, Usage
 
 
 class _Properties(Struct, gc=False):

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flipwatch.agents.stored import first_bytes
-from flipwatch.events import Event, ModelCall, SessionStarted
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
-from flipwatch.sources.edits import edit_of
-from flipwatch.sources.growing_file import GrowingFile
-from flipwatch.sources.records import Line, LineSplitter
-from flipwatch.usage import Usage
+from flipwatch.diffs.edits import edit_of
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import Decoder
+from flipwatch.logs.growing_file import GrowingFile
+from flipwatch.logs.records import Line, LineSplitter
+from flipwatch.model.events import Event, ModelCall, SessionStarted
+from flipwatch.model.usage import Usage
 
 _NUMBER = r"(\d{1,9}(?:\.\d)?k?)"
 _TOKENS = re.compile(

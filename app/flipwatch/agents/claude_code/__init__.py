@@ -14,7 +14,7 @@ from flipwatch.agents.claude_code.session_log import SessionLog
 from flipwatch.agents.claude_code.stream import Stream
 from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.stored import modified_time, read_json
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -6,10 +6,19 @@ from collections.abc import Iterator
 import msgspec
 
 from flipwatch.agents.claude_code.rows import ApiUsage, Block, EditResult, Message, Row, ToolInput
-from flipwatch.events import Accuracy, CallKind, Change, Edit, Event, ModelCall, SessionStarted, ToolKind
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder, parser_with_defaults
-from flipwatch.sources.edits import Writes, change_in_hunk, edit_of
+from flipwatch.diffs.edits import Writes, change_in_hunk, edit_of
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import Decoder, parser_with_defaults
+from flipwatch.model.events import (
+    Accuracy,
+    CallKind,
+    Change,
+    Edit,
+    Event,
+    ModelCall,
+    SessionStarted,
+    ToolKind,
+)
 
 RETRY_NOTICE = "The model call failed and is being retried."
 _TOOL_KINDS: dict[str, ToolKind] = {

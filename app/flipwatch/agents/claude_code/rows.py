@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Raw, Struct, field
 
-from flipwatch.usage import Count, Usage
+from flipwatch.model.usage import Count, Usage
 
 
 class CacheCreation(Struct, gc=False):

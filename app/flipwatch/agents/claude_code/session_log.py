@@ -8,8 +8,8 @@ import msgspec
 from flipwatch.agents.claude_code.conversation import RETRY_NOTICE, Conversation
 from flipwatch.agents.claude_code.rows import Attachment, Message, Progress, Row
 from flipwatch.agents.stored import read_json
-from flipwatch.events import CallKind, Compaction, Event, ModelCall, Totals
-from flipwatch.sources import transcript
+from flipwatch.logs import transcript
+from flipwatch.model.events import CallKind, Compaction, Event, ModelCall, Totals
 
 
 class SessionLog(Conversation):

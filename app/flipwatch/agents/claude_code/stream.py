@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from flipwatch.agents.claude_code.conversation import RETRY_NOTICE, Conversation
 from flipwatch.agents.claude_code.rows import ApiUsage, Message, Row, StreamEvent
-from flipwatch.events import Compaction, Event, ModelDescribed, Totals
-from flipwatch.sources import transcript
-from flipwatch.usage import Usage
+from flipwatch.logs import transcript
+from flipwatch.model.events import Compaction, Event, ModelDescribed, Totals
+from flipwatch.model.usage import Usage
 
 
 class Stream(Conversation):

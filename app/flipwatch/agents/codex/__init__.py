@@ -14,7 +14,7 @@ from flipwatch.agents.codex.rows import created_at
 from flipwatch.agents.codex.stream import Stream
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.stored import modified_time
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
 
 if TYPE_CHECKING:
     from psutil import Process

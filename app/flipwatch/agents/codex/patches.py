@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from flipwatch.agents.codex.rows import FileChange
-from flipwatch.events import Change, Edit
-from flipwatch.sources.edits import Writes, changes_in_patch, edit_of
+from flipwatch.diffs.edits import Writes, changes_in_patch, edit_of
+from flipwatch.model.events import Change, Edit
 
 _FILE_HEADER = re.compile(
     r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE

@@ -11,7 +11,10 @@ import msgspec
 from flipwatch.agents.codex import patches, store, tools
 from flipwatch.agents.codex.inheritance import Inheritance
 from flipwatch.agents.codex.rows import Block, FileChange, Payload, Row, text_of
-from flipwatch.events import (
+from flipwatch.diffs.edits import Writes
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import (
     CallKind,
     Compaction,
     Event,
@@ -20,10 +23,7 @@ from flipwatch.events import (
     PhaseChanged,
     SessionStarted,
 )
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
-from flipwatch.sources.edits import Writes
-from flipwatch.usage import Usage
+from flipwatch.model.usage import Usage
 
 _INJECTED = ("<environment_context>", "<user_instructions>", "<subagent_notification>", "<turn_aborted>")
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:\n"

@@ -12,8 +12,8 @@ import msgspec
 
 from flipwatch.agents.codex.rows import Row, created_at
 from flipwatch.agents.stored import first_chunk, modified_time, names_in
-from flipwatch.errors import UserError
-from flipwatch.sources.decoder import MALFORMED
+from flipwatch.logs.decoder import MALFORMED
+from flipwatch.model.errors import UserError
 
 _DAY_SECONDS = 86_400
 _SETTLED_AFTER_SECONDS = 10.0

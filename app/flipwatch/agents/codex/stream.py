@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from flipwatch.agents.codex.rows import TokenUsage
-from flipwatch.events import Event, PhaseChanged, SessionStarted, ToolKind, Totals
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
-from flipwatch.sources.edits import edit_of
+from flipwatch.diffs.edits import edit_of
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import Event, PhaseChanged, SessionStarted, ToolKind, Totals
 
 _TOOLS: dict[str, tuple[str, ToolKind]] = {
     "command_execution": ("exec_command", "shell"),

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from flipwatch.agents.codex.patches import resolve
 from flipwatch.agents.codex.rows import Block
-from flipwatch.events import ToolKind
-from flipwatch.sources.decoder import MALFORMED
+from flipwatch.logs.decoder import MALFORMED
+from flipwatch.model.events import ToolKind
 
 _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("exec_command", "shell", "shell_command", "local_shell", "container.exec"), "shell"),

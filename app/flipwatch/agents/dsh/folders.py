@@ -9,9 +9,9 @@ import msgspec
 
 from flipwatch.agents.dsh.rows import Row
 from flipwatch.agents.stored import first_chunk, names_in
-from flipwatch.errors import UserError
-from flipwatch.sources.decoder import MALFORMED
-from flipwatch.sources.records import recover
+from flipwatch.logs.decoder import MALFORMED
+from flipwatch.logs.records import recover
+from flipwatch.model.errors import UserError
 
 LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _UNSAFE = re.compile(r"[^A-Za-z0-9._-]+")

@@ -9,8 +9,8 @@ import msgspec
 from flipwatch.agents.dsh.folders import LOG_NAME, Subagents, header_in, newest_log
 from flipwatch.agents.dsh.rows import Data, Row
 from flipwatch.agents.dsh.thread import Thread
-from flipwatch.events import Event, SessionStarted
-from flipwatch.sources.decoder import Decoder, refuse_unknown_format
+from flipwatch.logs.decoder import Decoder, refuse_unknown_format
+from flipwatch.model.events import Event, SessionStarted
 
 FORMATS = range(5)
 

@@ -8,7 +8,9 @@ from msgspec import Raw, Struct
 from flipwatch.agents.dsh.rows import Block, Reason, Row, Tokens, text_of
 from flipwatch.agents.dsh.thread import Thread, failure_notice
 from flipwatch.agents.dsh.tools import Tools
-from flipwatch.events import (
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import (
     Accuracy,
     Compaction,
     Event,
@@ -17,9 +19,7 @@ from flipwatch.events import (
     PhaseChanged,
     SessionStarted,
 )
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
-from flipwatch.usage import Count, Usage
+from flipwatch.model.usage import Count, Usage
 
 
 class _Update(Struct, rename="camel", gc=False):

@@ -7,8 +7,16 @@ import msgspec
 
 from flipwatch.agents.dsh.rows import Block, Data, Message, Reason, Row, Source, StreamEntry, Tokens, text_of
 from flipwatch.agents.dsh.tools import Tools
-from flipwatch.events import CallKind, Compaction, Event, ModelCall, ModelDescribed, PhaseChanged, Totals
-from flipwatch.sources import transcript
+from flipwatch.logs import transcript
+from flipwatch.model.events import (
+    CallKind,
+    Compaction,
+    Event,
+    ModelCall,
+    ModelDescribed,
+    PhaseChanged,
+    Totals,
+)
 
 _data = msgspec.json.Decoder(Data).decode
 _stream = msgspec.json.Decoder(list[StreamEntry]).decode

@@ -7,9 +7,9 @@ from contextlib import suppress
 import msgspec
 from msgspec import Raw, Struct
 
-from flipwatch.events import Change, Edit, Event, ToolCall, ToolKind
-from flipwatch.sources import transcript
-from flipwatch.sources.edits import Writes, edit_of
+from flipwatch.diffs.edits import Writes, edit_of
+from flipwatch.logs import transcript
+from flipwatch.model.events import Change, Edit, Event, ToolCall, ToolKind
 
 _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("edit", "write", "str_replace_editor"), "edit"),

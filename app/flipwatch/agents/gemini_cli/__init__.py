@@ -16,7 +16,7 @@ from flipwatch.agents.gemini_cli import store
 from flipwatch.agents.gemini_cli.session_log import SessionLog
 from flipwatch.agents.gemini_cli.stream import Stream
 from flipwatch.agents.stored import modified_time
-from flipwatch.sources.log import Log
+from flipwatch.logs.log import Log
 
 if TYPE_CHECKING:
     from psutil import Process

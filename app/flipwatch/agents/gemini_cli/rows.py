@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Raw, Struct, field
 
 from flipwatch.agents.gemini_cli.tools import FileDiff
-from flipwatch.usage import Count, Usage
+from flipwatch.model.usage import Count, Usage
 
 
 class Tokens(Struct, gc=False):

@@ -10,7 +10,9 @@ import msgspec
 from flipwatch.agents.gemini_cli import store
 from flipwatch.agents.gemini_cli.rows import Call, Row, parts_of, result_of, text_of
 from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
-from flipwatch.events import (
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import (
     Accuracy,
     CallKind,
     Compaction,
@@ -19,9 +21,7 @@ from flipwatch.events import (
     PhaseChanged,
     SessionStarted,
 )
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
-from flipwatch.usage import Usage
+from flipwatch.model.usage import Usage
 
 _INJECTED = ("<session_context>", "<hook_context>", "<state_snapshot>", "System: ")
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"

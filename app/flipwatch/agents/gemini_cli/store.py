@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from flipwatch.agents.stored import first_bytes, read_json
-from flipwatch.errors import UserError
-from flipwatch.events import Event
-from flipwatch.sources.decoder import Decoder
-from flipwatch.sources.growing_file import GrowingFile
+from flipwatch.logs.decoder import Decoder
+from flipwatch.logs.growing_file import GrowingFile
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Event
 
 _HEADER_BYTES = 400
 _HEADER = re.compile(rb'\W{0,8}\{\s*"sessionId":\s*"([\w-]+)",\s*"projectHash"')

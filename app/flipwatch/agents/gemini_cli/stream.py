@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Raw, Struct
 
 from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
-from flipwatch.events import Event, PhaseChanged, SessionStarted, Totals
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder
-from flipwatch.usage import Count, Usage
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import Event, PhaseChanged, SessionStarted, Totals
+from flipwatch.model.usage import Count, Usage
 
 
 class _Sums(Struct, gc=False):

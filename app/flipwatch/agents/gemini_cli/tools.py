@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import Raw, Struct
 
-from flipwatch.events import Change, Edit, Event, ToolKind
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import parser_with_defaults
-from flipwatch.sources.edits import Writes, changes_in_patch, edit_of
+from flipwatch.diffs.edits import Writes, changes_in_patch, edit_of
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import parser_with_defaults
+from flipwatch.model.events import Change, Edit, Event, ToolKind
 
 _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("replace", "write_file"), "edit"),

@@ -13,7 +13,7 @@ from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.opencode.database import is_database, main_sessions, session_named, snapshot
 from flipwatch.agents.opencode.session_log import SessionLog
 from flipwatch.agents.opencode.stream import Stream
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

@@ -22,9 +22,9 @@ from flipwatch.agents.opencode.database import (
 from flipwatch.agents.opencode.rows import Message, Part
 from flipwatch.agents.opencode.thread import Thread
 from flipwatch.agents.stored import modified_time
-from flipwatch.events import Damage, Event, SessionStarted
-from flipwatch.sources.decoder import MALFORMED
-from flipwatch.sources.records import recover
+from flipwatch.logs.decoder import MALFORMED
+from flipwatch.logs.records import recover
+from flipwatch.model.events import Damage, Event, SessionStarted
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

@@ -7,8 +7,8 @@ import msgspec
 from flipwatch.agents.opencode.rows import Line, Message, Part
 from flipwatch.agents.opencode.thread import Thread
 from flipwatch.agents.opencode.tools import KINDS
-from flipwatch.events import Compaction, Event, SessionStarted
-from flipwatch.sources.decoder import Decoder
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import Compaction, Event, SessionStarted
 
 
 class Stream(Decoder[Line]):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from flipwatch.agents.opencode.rows import Failure, Message, Part
 from flipwatch.agents.opencode.tools import Tools
-from flipwatch.events import Accuracy, CallKind, Compaction, Event, ModelCall, Phase, PhaseChanged
-from flipwatch.sources import transcript
+from flipwatch.logs import transcript
+from flipwatch.model.events import Accuracy, CallKind, Compaction, Event, ModelCall, Phase, PhaseChanged
 
 _QUOTED = re.compile(r'\A"((?:\\"|[^"])*+)"$', re.MULTILINE)
 """`opencode run` quotes an operand that has spaces. Its stdin may follow on the next line."""

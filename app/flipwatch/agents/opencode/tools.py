@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from flipwatch.agents.opencode.rows import PatchedFile, ToolInput, ToolMetadata, ToolState
-from flipwatch.events import Change, Edit, Event, ToolKind
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import parser_with_defaults
-from flipwatch.sources.edits import Writes, changes_in_patch, edit_of
+from flipwatch.diffs.edits import Writes, changes_in_patch, edit_of
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import parser_with_defaults
+from flipwatch.model.events import Change, Edit, Event, ToolKind
 
 KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("edit", "multiedit", "write", "apply_patch", "patch"), "edit"),

@@ -16,7 +16,7 @@ from flipwatch.agents.agent import Agent, Environment, Format, Launch, Session, 
 from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.pi.entries import Entries
 from flipwatch.agents.stored import modified_time, read_json
-from flipwatch.errors import UserError
+from flipwatch.model.errors import UserError
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -8,9 +8,9 @@ import msgspec
 
 from flipwatch.agents.pi.rows import Message, Row, Tokens
 from flipwatch.agents.pi.tools import Tools
-from flipwatch.events import CallKind, Compaction, Event, ModelCall, PhaseChanged, SessionStarted
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import Decoder, refuse_unknown_format
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import Decoder, refuse_unknown_format
+from flipwatch.model.events import CallKind, Compaction, Event, ModelCall, PhaseChanged, SessionStarted
 
 VERSIONS = range(1, 4)
 _ORPHAN_NOTICE = "This fork's parent is gone, so its copied history is shown. What that cost is left out."

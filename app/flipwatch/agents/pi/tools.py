@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 from flipwatch.agents.pi.rows import Arguments, Block, EditDetails, Message
-from flipwatch.events import Change, Edit, Event, ToolCall, ToolKind
-from flipwatch.sources import transcript
-from flipwatch.sources.decoder import parser_with_defaults
-from flipwatch.sources.edits import Writes, changes_in_patch, edit_of
+from flipwatch.diffs.edits import Writes, changes_in_patch, edit_of
+from flipwatch.logs import transcript
+from flipwatch.logs.decoder import parser_with_defaults
+from flipwatch.model.events import Change, Edit, Event, ToolCall, ToolKind
 
 _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("edit", "write"), "edit"),

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from math import ceil
 
-from flipwatch.analysis.files import FileHistory
+from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import Finding
 from flipwatch.analysis.state import RunState
+from flipwatch.model.units import counted, format_clock, format_size
 from flipwatch.reports.drawing import Point, round_ticks, thinned
 from flipwatch.reports.html.markup import Markup, tag
-from flipwatch.units import counted, format_clock, format_size
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 1000, 52, 24, 34, 40
 _BADGE = 10

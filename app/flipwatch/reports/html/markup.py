@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from flipwatch.text import plain
+from flipwatch.model.text import plain
 
 
 class Markup(str):

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from flipwatch.analysis.composition import FLOOR, UNATTRIBUTED, composition
-from flipwatch.analysis.files import FileHistory
+from flipwatch.analysis.cost.sessions import sessions
+from flipwatch.analysis.cost.what_if import verdict
+from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import Finding, findings
-from flipwatch.analysis.sessions import sessions
 from flipwatch.analysis.state import RunState
-from flipwatch.analysis.what_if import verdict
-from flipwatch.events import Event
+from flipwatch.model.events import Event
+from flipwatch.model.text import one_line
+from flipwatch.model.units import counted, format_clock, format_dollars, format_size
 from flipwatch.reports import wording
 from flipwatch.reports.html import charts
 from flipwatch.reports.html.markup import Child, Markup, table, tag
 from flipwatch.reports.html.transcript import transcript
-from flipwatch.text import one_line
-from flipwatch.units import counted, format_clock, format_dollars, format_size
 
 _MOST_FILES = 25
 _HEAD = Markup(

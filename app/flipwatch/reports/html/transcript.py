@@ -5,10 +5,10 @@ from difflib import unified_diff
 from itertools import islice
 
 from flipwatch.analysis.state import RunState
-from flipwatch.events import Change, Edit, Event, Output, Prompt, Rotation, ToolCall, ToolResult
+from flipwatch.model.events import Change, Edit, Event, Output, Prompt, Rotation, ToolCall, ToolResult
+from flipwatch.model.text import abridge
+from flipwatch.model.units import format_clock
 from flipwatch.reports.html.markup import Child, Markup, tag
-from flipwatch.text import abridge
-from flipwatch.units import format_clock
 
 _MOST_ENTRIES = 5_000
 _LONGEST_TEXT = 8_000

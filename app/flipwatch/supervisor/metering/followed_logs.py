@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from flipwatch.agents.agent import Session
-from flipwatch.errors import UserError
-from flipwatch.events import Edit, Event, ModelCall, ModelDescribed, SessionStarted, Totals, Trouble
-from flipwatch.text import encodable
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Edit, Event, ModelCall, ModelDescribed, SessionStarted, Totals, Trouble
+from flipwatch.model.text import encodable
 
 _BUSY_FOR_SECONDS = 30.0
 _QUIET_POLL_SECONDS = 0.5

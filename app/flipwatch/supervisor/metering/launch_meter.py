@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from flipwatch.agents import GENERIC
 from flipwatch.agents.agent import Agent, Launch, Session
-from flipwatch.events import Event, ModelCall, Trouble
-from flipwatch.sources.printed import OutputEstimate
+from flipwatch.discovery.session_finder import SessionFinder
+from flipwatch.model.events import Event, ModelCall, Trouble
+from flipwatch.processes.agent_process import AgentProcess
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 from flipwatch.supervisor.metering.output_reader import OutputReader
-from flipwatch.supervisor.metering.session_finder import SessionFinder
+from flipwatch.supervisor.metering.printed import OutputEstimate
 from flipwatch.supervisor.metering.stream_standby import StreamStandby
-from flipwatch.supervisor.processes.agent_process import AgentProcess
 
 _LOOK_EVERY_SECONDS = 0.03
 _GUESS_AFTER_SECONDS = 2.0

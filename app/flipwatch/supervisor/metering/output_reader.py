@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from flipwatch.agents import AGENTS, GENERIC
 from flipwatch.agents.agent import Agent
 from flipwatch.agents.generic import UsageLines
-from flipwatch.errors import UserError
-from flipwatch.events import Damage, Event, SessionStarted, Trouble
-from flipwatch.sources.decoder import MALFORMED, Decoder
-from flipwatch.sources.pipe import Pipe
-from flipwatch.sources.printed import ShownText, WholeLines, split_rows
+from flipwatch.logs.decoder import MALFORMED, Decoder
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Damage, Event, SessionStarted, Trouble
+from flipwatch.processes.pipe import Pipe
+from flipwatch.supervisor.metering.printed import ShownText, WholeLines, split_rows
 
 Printed = tuple[Agent, Event]
 """An event, with the agent in whose stream it stood; GENERIC for all other output."""

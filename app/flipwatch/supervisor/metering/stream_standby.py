@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from flipwatch.agents.agent import Agent
-from flipwatch.events import Event, ModelCall, SessionStarted, Totals, Trouble
+from flipwatch.model.events import Event, ModelCall, SessionStarted, Totals, Trouble
 
 _STDOUT_LAG_SECONDS = 0.25
 _LOG_DUE_AFTER_SPEND_SECONDS = 0.25

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from flipwatch.analysis.state import RunState
-from flipwatch.commands import SUMMARY_SLOT
-from flipwatch.sources.tokens import count_tokens
-from flipwatch.sources.transcript import OWN_PROMPT_MARK
-from flipwatch.sources.tree import ChangedFile
-from flipwatch.text import abridge, one_line, plain
-from flipwatch.units import counted, format_dollars, format_duration, format_size
+from flipwatch.logs.transcript import OWN_PROMPT_MARK
+from flipwatch.model.commands import SUMMARY_SLOT
+from flipwatch.model.text import abridge, one_line, plain
+from flipwatch.model.units import counted, format_dollars, format_duration, format_size
+from flipwatch.pricing.tokens import count_tokens
+from flipwatch.worktree import ChangedFile
 
 MAX_TOKENS_BEYOND_TASK = 1500
 SUMMARY_REQUEST = (

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from flipwatch.analysis.state import RunState
-from flipwatch.errors import UserError
-from flipwatch.journal.store import write_private
-from flipwatch.sources.transcript import OWN_PROMPT_MARK
-from flipwatch.sources.tree import WorkingTree
+from flipwatch.logs.transcript import OWN_PROMPT_MARK
+from flipwatch.model.errors import UserError
+from flipwatch.model.text import encodable
+from flipwatch.runs.store import write_private
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.rotation import handoff
-from flipwatch.text import encodable
+from flipwatch.worktree import WorkingTree
 
 
 class HandoffWriter:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from flipwatch.analysis.cost_model import outlook
+from flipwatch.analysis.cost.model import outlook
 from flipwatch.analysis.state import RunState
-from flipwatch.units import counted, format_size
+from flipwatch.model.units import counted, format_size
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 
 from flipwatch.analysis.state import RunState
-from flipwatch.events import Event, ModelCall, Output, PhaseChanged, Rotation, ToolCall, ToolResult
+from flipwatch.model.events import Event, ModelCall, Output, PhaseChanged, Rotation, ToolCall, ToolResult
+from flipwatch.model.text import encodable
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.job import Invocation
 from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.rotation import handoff
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
-from flipwatch.text import encodable
 
 SAFE_POINT_SECONDS = {"asked": 10.0, "automatic": 120.0}
 SUMMARY_SECONDS = 90.0

@@ -8,9 +8,9 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 
 from flipwatch.analysis.state import RunState
-from flipwatch.text import one_line
-from flipwatch.tui.views.breakdown import tables_of
-from flipwatch.units import format_size
+from flipwatch.model.text import one_line
+from flipwatch.model.units import format_size
+from flipwatch.tui.presenters.breakdown import tables_of
 from flipwatch_widgets.key_bar import Hint, KeyBar
 from flipwatch_widgets.share_table import ShareTable
 from flipwatch_widgets.status_bar import Status, StatusBar

@@ -10,13 +10,13 @@ from textual.containers import Horizontal, Vertical
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.tape import Tape
-from flipwatch.tui.views.budget import meter_of
-from flipwatch.tui.views.context import chart_of
-from flipwatch.tui.views.edits import HeatRows
-from flipwatch.tui.views.notices import alert_notice, end_notice, standing_alert
-from flipwatch.tui.views.review import Review
-from flipwatch.tui.views.status import status_of
+from flipwatch.tui.presenters.budget import meter_of
+from flipwatch.tui.presenters.context import chart_of
+from flipwatch.tui.presenters.edits import HeatRows
+from flipwatch.tui.presenters.notices import alert_notice, end_notice, standing_alert
+from flipwatch.tui.presenters.review import Review
+from flipwatch.tui.presenters.status import status_of
+from flipwatch.tui.run_history import Tape
 from flipwatch_widgets.banner import Banner, Notice
 from flipwatch_widgets.context_chart import ChartView, ContextChart
 from flipwatch_widgets.finding_list import FindingList

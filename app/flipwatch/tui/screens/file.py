@@ -9,13 +9,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
 
-from flipwatch.analysis.files import FileHistory
-from flipwatch.events import Edit
-from flipwatch.text import one_line
+from flipwatch.analysis.edits.files import FileHistory
+from flipwatch.model.events import Edit
+from flipwatch.model.text import one_line
+from flipwatch.model.units import counted
 from flipwatch.tui.controls import Controls
-from flipwatch.tui.tape import Tape
-from flipwatch.tui.views.versions import competing_designs, edit_lines, version_rows
-from flipwatch.units import counted
+from flipwatch.tui.presenters.versions import competing_designs, edit_lines, version_rows
+from flipwatch.tui.run_history import Tape
 from flipwatch_widgets.diff_view import DiffLine, DiffView
 from flipwatch_widgets.drawing import Tone, letters
 from flipwatch_widgets.key_bar import Hint, KeyBar

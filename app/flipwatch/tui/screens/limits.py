@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.widgets import Input, Label, Static
 
-from flipwatch import units
 from flipwatch.analysis.state import RunState
-from flipwatch.limits import Limits
-from flipwatch.text import one_line
+from flipwatch.model import units
+from flipwatch.model.limits import Limits
+from flipwatch.model.text import one_line
 from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog
 
 

@@ -14,9 +14,9 @@ from textual.screen import Screen
 from textual.widgets import Static
 from textual.worker import get_current_worker
 
-from flipwatch.catalog import Entry
-from flipwatch.tui.views.sessions import row_of
-from flipwatch.units import counted
+from flipwatch.model.units import counted
+from flipwatch.runs.catalog import Entry
+from flipwatch.tui.presenters.sessions import row_of
 from flipwatch_widgets.drawing import NEWLINE, toned
 from flipwatch_widgets.key_bar import Hint, KeyBar
 from flipwatch_widgets.session_list import SessionList

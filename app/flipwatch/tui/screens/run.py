@@ -11,18 +11,18 @@ from textual.binding import BindingType
 from textual.message import Message
 from textual.screen import Screen
 
-from flipwatch.errors import UserError
-from flipwatch.events import Control
-from flipwatch.notification import desktop_notification
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Control
+from flipwatch.reports.notification import desktop_notification
 from flipwatch.tui import keys
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.controls import Controls
 from flipwatch.tui.playhead import Playhead
+from flipwatch.tui.run_history import Tape
 from flipwatch.tui.screens.breakdown import BreakdownScreen
 from flipwatch.tui.screens.dashboard import Dashboard
 from flipwatch.tui.screens.file import FileScreen
 from flipwatch.tui.screens.help import HelpDialog
-from flipwatch.tui.tape import Tape
 from flipwatch_widgets.banner import Banner
 from flipwatch_widgets.key_bar import KeyBar
 from flipwatch_widgets.row_list import RowList

@@ -1,0 +1,55 @@
+"""What other limits would have done to a run."""
+
+from flipwatch.analysis.alerts import Alert
+from flipwatch.analysis.cost.simulation import Simulation
+from flipwatch.analysis.state import RunState
+from flipwatch.model.text import one_line
+from flipwatch.model.units import counted, format_dollars, format_duration, format_size
+
+
+def verdict(state: RunState) -> str | None:
+    """None unless the state was folded with what-if limits."""
+    if not (limits := state.what_if):
+        return None
+    sentences = []
+    if stop := state.first_stop:
+        sentences.append(_stopping(state, stop))
+    elif limits.capped or limits.on_oscillation in ("pause", "kill"):
+        sentences.append("These limits would not have stopped the run.")
+    if limits.rotate_at:
+        sentences.append(_rotating(state))
+    return " ".join(sentences) or None
+
+
+def saved_by(state: RunState, stop: Alert) -> tuple[float, float | None]:
+    """The equivalent tokens and the dollars that were spent after an alert."""
+    dollars = state.spend.dollars
+    return (
+        state.spent - stop.spent,
+        None if dollars is None or stop.dollars is None else dollars - stop.dollars,
+    )
+
+
+def _stopping(state: RunState, stop: Alert) -> str:
+    tokens, dollars = saved_by(state, stop)
+    when = f" after {format_duration(stop.at - state.started_at)}" if stop.at else ""
+    saving = ""
+    if tokens > 0:
+        price = "" if dollars is None else f", {format_dollars(dollars)}"
+        saving = f" and saved {format_size(tokens)} tokens ({tokens / state.spent:.0%}{price})"
+    verb = "paused" if stop.action == "pause" else "stopped"
+    return f"These limits would have {verb} the run{when}{saving}. {one_line(stop.message, 400)}"
+
+
+def _rotating(state: RunState) -> str:
+    if not state.context.points or not state.spent:
+        return "Rotation cannot be simulated: the log gives no context per call."
+    rotate_at = state.limits.rotate_at
+    result = Simulation(state).run(rotate_at, state.limits.max_rotations)
+    policy = f"Rotating at {format_size(rotate_at)}" if isinstance(rotate_at, int) else "Automatic rotation"
+    if not (result.rotations or state.rotations):
+        return f"{policy} would never have happened."
+    saving = state.spent - result.equivalent
+    amount = f"{format_size(abs(saving))} tokens ({abs(saving) / state.spent:.0%})"
+    effect = f"saved {amount}" if saving >= 0 else f"cost {amount} more"
+    return f"{policy} would have {effect} with {counted(result.rotations, 'rotation')}, given the same calls."

@@ -1,0 +1,1 @@
+"""Each file's edits, and whether they flip between designs."""

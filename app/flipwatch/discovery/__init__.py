@@ -1,0 +1,1 @@
+"""Which agents are running, and which session each one writes."""

@@ -1,0 +1,1 @@
+"""Follow a log as it grows, and turn its rows into events."""

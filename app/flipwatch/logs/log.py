@@ -1,0 +1,120 @@
+"""Read a session's log from where the last read ended."""
+
+import heapq
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, Protocol
+
+from flipwatch.logs.decoder import Decoder
+from flipwatch.logs.growing_file import GrowingFile
+from flipwatch.logs.read_ahead import can_read_ahead, read_ahead
+from flipwatch.logs.records import LineSplitter
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Edit, Event, ModelCall, Totals
+
+_BUSY_FOR_SECONDS = 5.0
+_BUSY_SEARCH_SECONDS = 0.05
+_QUIET_SEARCH_SECONDS = 0.5
+_READ_AHEAD_BYTES = 8 << 20
+
+
+class Log(Protocol):
+    @property
+    def progress(self) -> float:
+        """How much of what exists has been read, from 0 to 1."""
+
+    def read(self, final: bool = False) -> Iterator[Event]:
+        """The events that are new since the last read; cheap when there are none.
+
+        `final` says that nothing more will be written. Exhaust the iterator before the next read.
+        """
+
+
+class JsonLinesLog:
+    """A JSON Lines file with its companions, merged by time."""
+
+    def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
+        self._main = _FollowedFile(path, new_decoder)
+        self._files = {path: self._main}
+        self._busy_until = self._search_at = 0.0
+        self._left_to_a_child = False
+
+    @property
+    def progress(self) -> float:
+        if self._left_to_a_child:
+            return 1.0
+        sources = [file.source for file in list(self._files.values())]
+        return min(1.0, sum(source.offset for source in sources) / (sum(s.size for s in sources) or 1))
+
+    def read(self, final: bool = False) -> Iterator[Event]:
+        if self._left_to_a_child:
+            return iter(())
+        events = self._read_files(final)
+        unread = sum(file.source.size - file.source.offset for file in self._files.values()) if final else 0
+        self._left_to_a_child = unread > _READ_AHEAD_BYTES and can_read_ahead()
+        return read_ahead(events) if self._left_to_a_child else events
+
+    def _read_files(self, final: bool) -> Iterator[Event]:
+        now = time.monotonic()
+        files = [self._main]
+        if final or now >= self._search_at or self._main.has_news():
+            self._add_companions()
+            files = list(self._files.values())
+            busy = now < self._busy_until
+            self._search_at = now + (_BUSY_SEARCH_SECONDS if busy else _QUIET_SEARCH_SECONDS)
+        readers = [file.read(final) for file in files if file.has_news() or final]
+        if readers:
+            self._busy_until, self._search_at = now + _BUSY_FOR_SECONDS, now + _BUSY_SEARCH_SECONDS
+        return readers[0] if len(readers) == 1 else heapq.merge(*readers, key=attrgetter("at"))
+
+    def _add_companions(self) -> None:
+        decoder = self._main.decoder
+        for path in decoder.companions():
+            if path not in self._files:
+                self._files[path] = _FollowedFile(path, partial(decoder.for_companion, path))
+
+
+class _FollowedFile:
+    def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
+        self._new_decoder = new_decoder
+        self._news = False
+        self._told_until = 0.0
+        self._start(path)
+
+    def _start(self, path: Path) -> None:
+        self.source, self.decoder, self._lines = GrowingFile(path), self._new_decoder(), LineSplitter()
+
+    def has_news(self) -> bool:
+        self._news = self.source.changed() or self._news
+        return self._news
+
+    def read(self, final: bool) -> Iterator[Event]:
+        self._news = False
+        try:
+            if self.source.rewritten():
+                self._told_until = max(self._told_until, self.decoder.at)
+                self._start(self.source.path)
+                self.source.changed()
+            yield from (
+                filter(self._is_news, self._read_on(final)) if self._told_until else self._read_on(final)
+            )
+        except FileNotFoundError:
+            pass  # agents delete their logs; what was read stands
+        except OSError as error:
+            raise UserError(f"cannot read {self.source.path}: {error.strerror}") from error
+
+    def _read_on(self, final: bool) -> Iterator[Event]:
+        self._lines.overflowed = False
+        for chunk in self.source.read():
+            yield from self.decoder.decode_lines(self._lines.feed(chunk))
+            if final:  # a live run goes on instead, because its budget depends on the lines that follow
+                self._lines.refuse_overflow(self.source.path)
+        if final and (rest := self._lines.take_rest()):
+            yield from self.decoder.decode_lines((rest,))
+
+    def _is_news(self, event: Event) -> bool:
+        """After starting over, repeat only the events that count once however often they come."""
+        return event.at > self._told_until or isinstance(event, ModelCall | Totals | Edit)

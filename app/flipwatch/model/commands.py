@@ -1,0 +1,66 @@
+"""What a viewer can ask of a supervisor."""
+
+from msgspec import Struct
+
+from flipwatch.model.limits import Limits
+
+SUMMARY_SLOT = "[The outgoing agent's summary goes here.]"
+
+
+class Command(Struct, frozen=True, tag=True):
+    pass
+
+
+class Pause(Command, frozen=True):
+    caution_seen: bool = False
+    """The user has read the run's `pause_caution`, if it has one."""
+
+
+class Resume(Command, frozen=True):
+    pass
+
+
+class Kill(Command, frozen=True):
+    pass
+
+
+class SetLimits(Command, frozen=True):
+    """A run that is paused at a limit resumes if the new limits leave room."""
+
+    limits: Limits
+
+
+class DraftHandoff(Command, frozen=True):
+    """The reply is the handoff as it would be now, with `SUMMARY_SLOT` in it."""
+
+
+class Rotate(Command, frozen=True):
+    """For an agent that cannot be restarted, the reply says how to continue and `copy` is the handoff."""
+
+    handoff: str | None = None
+    """The user's edited draft."""
+
+
+class PreviewKeep(Command, frozen=True):
+    """Pause the agent. The reply is a unified diff from the file as it is now to that version."""
+
+    path: str
+    version: int
+    """The file after this edit, counted from 1; 0 is the file before its first edit."""
+
+
+class Keep(Command, frozen=True):
+    """Restore the version just previewed, unless the file has changed since. The agent stays paused."""
+
+    path: str
+    version: int
+
+
+class Reply(Struct, frozen=True):
+    ok: bool
+    text: str = ""
+    copy: str = ""
+    """Text for the clipboard."""
+
+
+AnyCommand = Pause | Resume | Kill | SetLimits | DraftHandoff | Rotate | PreviewKeep | Keep

@@ -1,0 +1,1 @@
+"""Models' prices, and token counts for text."""

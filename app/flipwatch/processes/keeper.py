@@ -1,0 +1,110 @@
+"""A small process that outlives the supervisor, so that the supervisor's death cannot lift a limit.
+
+    keeper launch SOCKET MARKER GROUP COMMAND...   be the command's parent, and stop it if the socket closes
+    keeper thaw SOCKET PID                         let that process and its children run if the socket closes
+
+It imports little, because the agent waits for it.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+RELEASE = b"release"
+"""What a supervisor sends when it ends in good order."""
+_PR_SET_CHILD_SUBREAPER = 36
+_WRITE_SECONDS, _GRACE_SECONDS = 0.5, 0.8
+
+
+def launch(socket: int, marker: str, group: int, command: list[str]) -> None:
+    """Reports the command's PID, or minus an errno, and later its exit status, each on a line."""
+    if sys.platform == "linux":
+        import ctypes
+
+        # Orphans become our children, so that no double fork leaves the family.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    environment = {**os.environ, marker: "1"}
+    try:
+        defaults = (signal.SIGPIPE, signal.SIGXFSZ)
+        pid = os.posix_spawnp(command[0], command, environment, setpgroup=group, setsigdef=defaults)
+    except OSError as error:
+        _tell(socket, -(error.errno or 0))
+        return
+    _tell(socket, pid)
+    os.closerange(0, 3)
+    threading.Thread(target=_reap, args=(socket, pid), daemon=True).start()
+    if not _released(socket):
+        _stop_everything(marker)
+
+
+def thaw(socket: int, pid: int) -> None:
+    import psutil
+
+    from flipwatch.processes.process_tree import Family
+
+    family = Family(psutil.Process(pid), include_root=True)
+    _tell(socket, pid)
+    if not _released(socket):
+        family.thaw()
+
+
+def _tell(socket: int, number: int) -> None:
+    with suppress(OSError):
+        os.write(socket, b"%d\n" % number)
+
+
+def _released(socket: int) -> bool:
+    try:
+        return os.read(socket, len(RELEASE)) == RELEASE
+    except OSError:
+        return False
+
+
+def _reap(socket: int, command: int) -> None:
+    with suppress(ChildProcessError):
+        while True:
+            pid, status = os.wait()
+            if pid == command:
+                _tell(socket, os.waitstatus_to_exitcode(status))
+
+
+def _stop_everything(marker: str) -> None:
+    from pathlib import Path
+
+    import psutil
+
+    from flipwatch.processes.process_tree import Family, writes_in
+
+    family, folder = Family(psutil.Process(), marker), Path(os.environ["PWD"])
+    family.freeze()
+    writes = writes_in(folder, family.frozen)
+    family.thaw(writers := {write.process for write in writes})
+    _wait_while(lambda: writes & writes_in(folder, writers), _WRITE_SECONDS)
+    family.freeze()
+    family.ask_to_stop()
+    _wait_while(family.members, _GRACE_SECONDS)
+    family.kill()
+
+
+def _wait_while(condition: Callable[[], object], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while condition() and time.monotonic() < deadline:
+        time.sleep(0.005)
+
+
+def main(job: str, socket: str, *arguments: str) -> None:
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)  # unlike SIG_IGN, the command does not inherit this
+    os.set_inheritable(int(socket), False)
+    if job == "launch":
+        launch(int(socket), arguments[0], int(arguments[1]), list(arguments[2:]))
+    else:
+        thaw(int(socket), int(arguments[0]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,95 @@
+"""List stored runs and agents' sessions."""
+
+import os
+from dataclasses import dataclass, replace
+from math import inf
+from pathlib import Path
+from typing import Literal
+
+from flipwatch.agents import AGENTS
+from flipwatch.agents.agent import Session
+from flipwatch.agents.stored import modified_time
+from flipwatch.analysis.state import RunState
+from flipwatch.model.errors import UserError
+from flipwatch.runs.feed import Feed
+from flipwatch.runs.opening import SHORT_ID, open_replay
+from flipwatch.runs.store import StoredRun, stored_runs
+from flipwatch.settings.config import configured
+
+
+@dataclass(frozen=True)
+class Entry:
+    source: StoredRun | Session
+    kind: Literal["run", "session"]
+    id: str
+    agent: str
+    live: bool
+    modified: float
+    # The rest is filled in by `summarise`.
+    summarised: bool = False
+    folder: str = ""
+    outcome: str = ""
+    """Or, while it is live, its phase."""
+    equivalent: int | None = None
+    cost_usd: float | None = None
+    context: int | None = None
+    alerts: int = 0
+    oscillating: bool = False
+    problem: str = ""
+    """Why it could not be read."""
+
+    @property
+    def path(self) -> Path:
+        return self.source.journal if isinstance(self.source, StoredRun) else self.source.path
+
+    @property
+    def short_id(self) -> str:
+        """The end of a session's id, because some agents' ids begin with the time."""
+        return self.id[-SHORT_ID:]
+
+
+def entries() -> list[Entry]:
+    """Live ones first, and then the newest. No log is read."""
+    from flipwatch.discovery.targets import live_sessions
+
+    live = live_sessions()
+    found = [
+        Entry(run, "run", run.id, "", run.is_live(), modified_time(run.journal)) for run in stored_runs()
+    ]
+    # A run stands for its sessions, unless one of them has been resumed since.
+    supervised_until = {
+        id: inf if entry.live else entry.modified
+        for entry in sorted(found, key=lambda entry: (entry.live, entry.modified))
+        for id in StoredRun(entry.path.parent).session_ids
+    }
+    for session in (session for agent in AGENTS for session in agent.sessions(os.environ)):
+        if session.modified > supervised_until.get(session.id, -inf):
+            found.append(
+                Entry(session, "session", session.id, session.agent.name, session in live, session.modified)
+            )
+    return sorted(
+        found, key=lambda entry: (not entry.live, entry.kind != "run" and entry.live, -entry.modified)
+    )
+
+
+def recording_of(entry: Entry) -> Feed:
+    return open_replay(entry.source, configured({}, Path.cwd())[0]["models"])
+
+
+def summarise(entry: Entry) -> Entry:
+    try:
+        state = RunState().apply_all(recording_of(entry).read(final=not entry.live))
+    except UserError as error:
+        return replace(entry, summarised=True, problem=str(error))
+    return replace(
+        entry,
+        summarised=True,
+        agent=state.agent or entry.agent,
+        folder=state.cwd,
+        outcome=state.phase if entry.live else state.outcome,
+        equivalent=round(state.spent) if state.spend.measured else None,
+        cost_usd=state.spend.dollars,
+        context=state.context.last,
+        alerts=len(state.alerts),
+        oscillating=any(file.worst == "oscillating" for file in state.files.by_path.values()),
+    )

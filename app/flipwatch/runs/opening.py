@@ -1,0 +1,134 @@
+"""Open a SOURCE: a run's id, a journal or an agent's own log."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from flipwatch.agents import AGENTS
+from flipwatch.agents.agent import Session
+from flipwatch.agents.recognise import first_rows, open_log, session_at
+from flipwatch.logs.log import Log
+from flipwatch.model.commands import Command, Reply
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import Event, RunEnded, Trouble
+from flipwatch.pricing.prices import ModelSettings, PriceList
+from flipwatch.runs.feed import Feed
+from flipwatch.runs.journal import is_header, read_journal
+from flipwatch.runs.store import StoredRun, find_run
+
+SHORT_ID = 8
+_ALIVE_CHECK_SECONDS = 0.5
+
+
+def resolve(source: str) -> StoredRun | Session | Path:
+    path = Path(source)
+    if not path.is_file() and (run := find_run(source)):
+        return run
+    if (run := StoredRun(path.absolute())).journal.is_file():
+        return run
+    if session := session_at(path):
+        return session
+    if not path.exists():
+        if stored := _session_named(source):
+            return stored
+        raise UserError(f"{source} is neither a file nor a run; `flipwatch ls` lists the runs")
+    if not path.is_file():
+        raise UserError(
+            f"{source} is {'a folder' if path.is_dir() else 'not a regular file'}; name a log file"
+        )
+    return StoredRun(path.absolute().parent) if path.name == "journal.jsonl" and is_journal(path) else path
+
+
+def _session_named(name: str) -> Session | None:
+    """An agent's session by its id, or by the end of it that `flipwatch ls` shows."""
+    sessions = (session for agent in AGENTS for session in agent.sessions(os.environ))
+    matches = [session for session in sessions if len(name) >= SHORT_ID and session.id.endswith(name)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def is_journal(path: Path) -> bool:
+    return is_header(next(first_rows(path), {}))
+
+
+def open_replay(source: str | StoredRun | Session, models: Mapping[str, ModelSettings] | None = None) -> Feed:
+    found = resolve(source) if isinstance(source, str) else source
+    if isinstance(found, StoredRun):
+        return Recording(read_journal(found.journal), still_running=found.is_live())
+    if isinstance(found, Path) and is_journal(found):
+        return Recording(read_journal(found))
+    return Recording(open_log(found) if isinstance(found, Path) else found.open(), PriceList(models or {}))
+
+
+class Recording:
+    """A journal has its own prices; an agent's log is given today's."""
+
+    live = outlives_viewer = False
+
+    def __init__(self, log: Log, prices: PriceList | None = None, still_running: bool = False) -> None:
+        self._log, self._prices, self._still_running = log, prices, still_running
+
+    @property
+    def progress(self) -> float:
+        return self._log.progress
+
+    def read(self, final: bool = False) -> Iterator[Event]:
+        events = self._log.read(final and not self._still_running)
+        if self._prices:
+            return self._prices.annotate(events)
+        return events if self._still_running else _with_an_end(events)
+
+    def send(self, command: Command) -> Reply:
+        return Reply(False, "This is a replay.")
+
+    def close(self) -> None:
+        """No file is held open."""
+
+
+class RunFeed:
+    """Follows a run's journal, and talks to its supervisor."""
+
+    live = outlives_viewer = True
+
+    def __init__(self, run: StoredRun) -> None:
+        self._run = run
+        self._log = read_journal(run.journal)
+        self._check_at = 0.0
+        self._ended = self._disk_was_full = False
+
+    @property
+    def progress(self) -> float:
+        return self._log.progress
+
+    def read(self, final: bool = False) -> Iterator[Event]:
+        died = False
+        if not self._ended and time.monotonic() > self._check_at:
+            self._check_at, died = time.monotonic() + _ALIVE_CHECK_SECONDS, not self._run.is_live()
+            if not self._disk_was_full and not died and shutil.disk_usage(self._run.folder).free == 0:
+                self._disk_was_full = True  # the journal cannot tell us this itself
+                yield Trouble(
+                    time.time(), "The disk is full, so this view may fall behind. Limits still hold."
+                )
+        for event in _with_an_end(self._log.read()) if died else self._log.read():
+            self._ended = self._ended or isinstance(event, RunEnded)
+            yield event
+
+    def send(self, command: Command) -> Reply:
+        from flipwatch.runs.control import send
+
+        return send(self._run, command)
+
+    def close(self) -> None:
+        """No file is held open."""
+
+
+def _with_an_end(events: Iterator[Event]) -> Iterator[Event]:
+    at, ended = 0.0, False
+    for event in events:
+        at, ended = event.at, ended or type(event) is RunEnded
+        yield event
+    if not ended:
+        yield RunEnded(
+            at, "unknown", "The journal stops here: its supervisor died, or it was copied mid-run."
+        )

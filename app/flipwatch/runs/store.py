@@ -1,0 +1,122 @@
+"""The folder of stored runs."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import platformdirs
+
+from flipwatch.model.errors import UserError
+from flipwatch.model.events import RunStarted
+from flipwatch.model.text import encodable
+from flipwatch.runs.journal import read_journal
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("FLIPWATCH_HOME") or platformdirs.user_state_dir("flipwatch")).absolute()
+
+
+class _ActiveSession(msgspec.Struct):
+    sessions: list[str]
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+
+    @classmethod
+    def create(cls) -> StoredRun:
+        folder = state_folder() / "runs" / os.urandom(4).hex()
+        try:
+            for private in (folder.parent.parent, folder.parent, folder):
+                private.mkdir(0o700, parents=True, exist_ok=private != folder)
+        except OSError as error:
+            raise UserError(f"cannot create {folder}: {error.strerror}; set FLIPWATCH_HOME") from error
+        return cls(folder)
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.jsonl"
+
+    @property
+    def socket_link(self) -> Path:
+        return self.folder / "control.sock"
+
+    @property
+    def active_session(self) -> Path:
+        return self.folder / "active_session.json"
+
+    @property
+    def session_ids(self) -> list[str]:
+        with suppress(OSError, ValueError):
+            return msgspec.json.decode(self.active_session.read_bytes(), type=_ActiveSession).sessions
+        return []
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / "supervisor.lock"
+
+    @property
+    def created(self) -> float:
+        return (self.lock if self.lock.exists() else self.journal).stat().st_mtime
+
+    def claim(self) -> int:
+        """Mark the run as live for as long as the returned descriptor is open in any process."""
+        import fcntl
+
+        descriptor = os.open(self.lock, os.O_WRONLY | os.O_CREAT, 0o600)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        return descriptor
+
+    def is_live(self) -> bool:
+        try:
+            with self.lock.open("rb") as lock:
+                import fcntl
+
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def belongs_to(self, folder: Path) -> bool:
+        """It worked in that folder, or was started from it."""
+        with suppress(UserError):
+            if isinstance(start := next(read_journal(self.journal).read(), None), RunStarted):
+                return encodable(str(folder)) in (start.cwd, start.started_from)
+        return False
+
+
+def write_private(path: Path, content: bytes) -> Path:
+    """Replace a file in one step, so that no reader sees half of it."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}")
+    draft.touch(0o600)
+    draft.write_bytes(content)
+    return draft.replace(path)
+
+
+def stored_runs() -> list[StoredRun]:
+    return [StoredRun(journal.parent) for journal in state_folder().glob("runs/*/journal.jsonl")]
+
+
+def find_run(name: str) -> StoredRun | None:
+    """`name` is a run's id, a prefix of one, or `last`: this folder's newest run."""
+    if name == "last":
+        for run in sorted(stored_runs(), key=lambda run: run.created, reverse=True):
+            if run.belongs_to(Path.cwd()):
+                return run
+        raise UserError(f"no run has been started in {Path.cwd()}; `flipwatch ls` lists the others")
+    matches = sorted(
+        (run for run in stored_runs() if name and run.id.startswith(name)), key=lambda run: run.id
+    )
+    if len(matches) > 1:
+        raise UserError(f"{name} could be any of {', '.join(run.id for run in matches[:5])}")
+    return matches[0] if matches else None

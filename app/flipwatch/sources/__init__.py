@@ -1,1 +1,0 @@
-"""Turn files, processes and the working tree into events."""

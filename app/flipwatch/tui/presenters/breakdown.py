@@ -1,0 +1,45 @@
+"""Where the tokens went, and what fills the context."""
+
+from collections.abc import Callable, Iterator
+
+from flipwatch.analysis.composition import composition
+from flipwatch.analysis.state import RunState
+from flipwatch.model.events import ModelCall
+from flipwatch.model.text import one_line
+from flipwatch.model.units import format_dollars, format_size
+from flipwatch_widgets.share_table import ShareRow, Shares
+
+_ROWS = 30
+_THREADS = {"main": "main thread", "compaction": "compactions", "side": "side calls"}
+
+
+def tables_of(state: RunState) -> Iterator[Shares]:
+    parts = composition(state)
+    total = sum(part.tokens for part in parts)
+    rows = (ShareRow(one_line(p.label), p.tokens / total, (format_size(p.tokens),)) for p in parts)
+    remark = f"{format_size(total)}; the parts are estimates" if total else ""
+    yield Shares("What fills the context", ("tokens",), tuple(rows), remark)
+    numbers = {session: number for number, session in enumerate(state.sessions, 1)}
+    yield _spend(state, "model", lambda call: call.model or "unknown model")
+    yield _spend(state, "subagent", lambda call: call.subagent or _THREADS.get(call.kind, "subagents"))
+    yield _spend(state, "session", lambda call: f"{numbers.get(call.session, '?')}  {call.session}")
+
+
+def _spend(state: RunState, noun: str, key: Callable[[ModelCall], str]) -> Shares:
+    weight, shares = state.limits.cache_weight, state.spend.shares(key)
+    if len(shares) > _ROWS:
+        named = set(sorted(shares, key=lambda name: -shares[name].usage.equivalent(weight))[:_ROWS])
+        others = f"{len(shares) - _ROWS:,} others"
+        shares = state.spend.shares(lambda call: key(call) if key(call) in named else others)
+    rows = []
+    for name, share in shares.items():
+        tokens = share.usage.equivalent(weight)
+        figures = (
+            f"{share.calls:,}" if share.calls else "?",
+            format_size(tokens),
+            format_dollars(share.dollars),
+        )
+        rows.append(ShareRow(one_line(name), tokens / (state.spent or 1), figures))
+    if noun != "session":
+        rows.sort(key=lambda row: -row.share)
+    return Shares(f"Spend by {noun}", ("calls", "tokens", "dollars"), tuple(rows))
