@@ -24,7 +24,7 @@ from flipwatch.model.events import Edit, Event, Rotation, RunStarted
 from flipwatch.model.limits import Limits
 from flipwatch.runs.opening import open_replay
 from flipwatch.tui.app import FlipwatchApp
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.run import RunScreen
 
 HERE = Path(__file__).parent
@@ -72,7 +72,7 @@ def record_demo(home: Path) -> list[Event]:
 async def screen(
     feed: Rerun, size: tuple[int, int], what_if: Limits | None = None
 ) -> AsyncIterator[Pilot[Any]]:
-    app = FlipwatchApp[None](RunScreen(Tape(feed, what_if), clock=lambda: 0))
+    app = FlipwatchApp[None](RunScreen(RunHistory(feed, what_if), clock=lambda: 0))
     async with app.run_test(size=size) as pilot:
         await pilot.pause(0.5)
         yield pilot

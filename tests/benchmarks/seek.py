@@ -12,7 +12,7 @@ from statistics import median
 from flipwatch.runs.journal import HEADER_LINE, encode
 from flipwatch.runs.opening import open_replay
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 
 from .bench import Bench, Table, milliseconds
 
@@ -29,11 +29,11 @@ def measure(bench: Bench) -> Table:
     journal.write_bytes(HEADER_LINE + encode(islice(open_replay(home.log).read(final=True), EVENTS)))
     gc.collect()
     gc.set_threshold(50_000)  # as the command does
-    tape = Tape(open_replay(str(journal)))
+    history = RunHistory(open_replay(str(journal)))
     with ThreadPoolExecutor() as worker:  # as on the screen
-        load = worker.submit(_seconds, partial(tape.follow, lambda: None)).result()
-    assert tape.length >= EVENTS
-    playhead, positions = Playhead(tape), random.Random(bench.seed).sample(range(EVENTS), SEEKS)
+        load = worker.submit(_seconds, partial(history.follow, lambda: None)).result()
+    assert history.length >= EVENTS
+    playhead, positions = Playhead(history), random.Random(bench.seed).sample(range(EVENTS), SEEKS)
     seeks = [_seconds(partial(playhead.seek, position)) for position in positions]
     figures = median(seeks), max(seeks)
     yield f"{EVENTS:,}", *map(milliseconds, (load, *figures)), *(f"{load / seek:.0f}×" for seek in figures)

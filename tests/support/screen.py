@@ -12,7 +12,7 @@ from flipwatch.model.commands import Reply
 from flipwatch.model.limits import Limits
 from flipwatch.model.usage import Rates, Usage
 from flipwatch.tui.app import FlipwatchApp
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.run import RunScreen
 
 START = 1_780_000_000.0
@@ -131,7 +131,7 @@ def pendulum(path=FLIPPER, **options):
 
 
 def app_for(feed, what_if=None):
-    return FlipwatchApp(RunScreen(Tape(feed, what_if), clock=lambda: START))
+    return FlipwatchApp(RunScreen(RunHistory(feed, what_if), clock=lambda: START))
 
 
 class Viewer:
@@ -163,7 +163,7 @@ class Viewer:
         await self.pilot.click(offset=(line.index(text), y))
 
     async def loaded(self):
-        await self.until(lambda: self.app.screen.tape.backlog is not None)
+        await self.until(lambda: self.app.screen.history.backlog is not None)
         await self.stops_seeing("LOADING")
 
 

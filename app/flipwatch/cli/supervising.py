@@ -12,7 +12,7 @@ from flipwatch.runs.feed import Feed
 from flipwatch.runs.opening import RunFeed
 from flipwatch.settings.config import Settings, Values
 from flipwatch.supervisor.announcers import Console
-from flipwatch.supervisor.hosting import StoredSupervision, SubjectFactory
+from flipwatch.supervisor.hosting import AgentFactory, StoredSupervision
 from flipwatch.supervisor.job import Mode
 
 
@@ -28,7 +28,7 @@ def settings_from(values: Values, limits: Limits, warnings: Sequence[str]) -> Se
     )
 
 
-def supervise(make_subject: SubjectFactory, settings: Settings, mode: Mode, backstop: bool = False) -> int:
+def supervise(make_subject: AgentFactory, settings: Settings, mode: Mode, backstop: bool = False) -> int:
     supervision = StoredSupervision(make_subject, settings)
     if backstop:
         say(f"no limit was given, so a backstop of {format_size(BACKSTOP_TOKENS)} equivalent tokens applies")

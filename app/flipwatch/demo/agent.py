@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from flipwatch.demo.script import END, LOCK_FREE, STEPS, WITH_LOCK, Step
+from flipwatch.demo.script import END, LOCK_FREE, STEPS, WITH_LOCK, Scene
 
 FLOOR_TOKENS = 19_500
 SECONDS_PER_STEP = 0.6
@@ -34,7 +34,7 @@ def main(prompt: str) -> None:
         time.sleep(SECONDS_PER_STEP / 2)
 
 
-def edit(step: Step) -> None:
+def edit(step: Scene) -> None:
     path = Path(step.path)
     text = path.read_text().replace(END, step.adds + END)
     if step.flips:

@@ -29,7 +29,7 @@ FILES = {
 
 
 @dataclass(frozen=True)
-class Step:
+class Scene:
     says: str
     path: str = ""
     adds: str = ""
@@ -37,12 +37,12 @@ class Step:
     tokens_read: int = 1400
 
 
-def _flip(says: str, counter: str) -> Step:
-    return Step(says, LIMITER, f"{counter.upper()} = Counter({counter!r})\n", flips=True, tokens_read=2600)
+def _flip(says: str, counter: str) -> Scene:
+    return Scene(says, LIMITER, f"{counter.upper()} = Counter({counter!r})\n", flips=True, tokens_read=2600)
 
 
-def _test(result: str) -> Step:
-    return Step(f"$ pytest -q\n{result}", tokens_read=1900)
+def _test(result: str) -> Scene:
+    return Scene(f"$ pytest -q\n{result}", tokens_read=1900)
 
 
 def _case(name: str) -> str:
@@ -50,10 +50,10 @@ def _case(name: str) -> str:
 
 
 STEPS = (
-    Step("Reading the limiter and its callers.", tokens_read=5200),
-    Step("Each plan needs its own rate.", "src/settings.py", "RATES = {'free': 10, 'pro': 100}\n"),
-    Step("Adding a test that shows the race.", "tests/test_limiter.py", _case("no_overdraft")),
-    Step(
+    Scene("Reading the limiter and its callers.", tokens_read=5200),
+    Scene("Each plan needs its own rate.", "src/settings.py", "RATES = {'free': 10, 'pro': 100}\n"),
+    Scene("Adding a test that shows the race.", "tests/test_limiter.py", _case("no_overdraft")),
+    Scene(
         "Checking the bucket in the handler.",
         "src/api.py",
         "def handle(request):\n    return limit(request)\n",
@@ -64,14 +64,14 @@ STEPS = (
     _test("31 passed"),
     _flip("The lock shows up in the profile. Lock-free is better.", "spins"),
     _flip("On reflection, the lock is easier to reason about.", "holds"),
-    Step("Covering bursts as well.", "tests/test_limiter.py", _case("burst")),
+    Scene("Covering bursts as well.", "tests/test_limiter.py", _case("burst")),
     _flip("Throughput matters more here. Switching to compare-and-swap.", "swaps"),
     _flip("Fairness matters more here. Restoring the lock.", "queued"),
     _test("32 passed"),
-    Step("Reading the benchmark's output.", tokens_read=11_000),
+    Scene("Reading the benchmark's output.", tokens_read=11_000),
     _flip("The benchmark favours the loop.", "misses"),
     _flip("The tail latency favours the lock.", "stalls"),
-    Step(
+    Scene(
         "Returning a Retry-After header.",
         "src/api.py",
         "def refuse(wait):\n    return 429, {'Retry-After': wait}\n",
@@ -79,19 +79,19 @@ STEPS = (
     _flip("Trying the lock-free version once more.", "races"),
     _test("32 passed"),
     _flip("No: the lock.", "blocks"),
-    Step("Reading the module again from the top.", tokens_read=9000),
+    Scene("Reading the module again from the top.", tokens_read=9000),
     _flip("Compare-and-swap is the cleaner design.", "loops"),
     _flip("The lock is the simpler design.", "sleeps"),
     _test("32 passed"),
-    Step("Keeping the lock, and testing the refill.", "tests/test_limiter.py", _case("refill")),
-    Step("Allowing a burst for each plan.", "src/settings.py", "BURSTS = {'free': 20, 'pro': 400}\n"),
-    Step("Describing the limits.", "README.md", "Each plan has a rate and a burst.\n"),
-    Step(
+    Scene("Keeping the lock, and testing the refill.", "tests/test_limiter.py", _case("refill")),
+    Scene("Allowing a burst for each plan.", "src/settings.py", "BURSTS = {'free': 20, 'pro': 400}\n"),
+    Scene("Describing the limits.", "README.md", "Each plan has a rate and a burst.\n"),
+    Scene(
         "Reporting what is left.",
         "src/api.py",
         "def headers(bucket):\n    return {'X-Left': bucket.tokens}\n",
     ),
-    Step("Testing that too.", "tests/test_limiter.py", _case("headers")),
+    Scene("Testing that too.", "tests/test_limiter.py", _case("headers")),
     _test("34 passed"),
-    Step("The limiter is safe under concurrent requests, and all tests pass."),
+    Scene("The limiter is safe under concurrent requests, and all tests pass."),
 )

@@ -1,4 +1,4 @@
-"""Keep looking for the sessions that a family of processes writes."""
+"""Keep looking for the sessions that a processes of processes writes."""
 
 import time
 from collections.abc import Container, Iterator
@@ -8,7 +8,7 @@ from psutil import Process
 
 from flipwatch.agents.agent import Agent, Session
 from flipwatch.discovery.running import RunningAgent, likely_sessions, running_agents
-from flipwatch.processes.process_tree import Family, is_alive
+from flipwatch.processes.process_tree import ProcessTree, is_alive
 
 _MIN_INTERVAL_SECONDS, _MAX_INTERVAL_SECONDS = 0.03, 2.0
 _CPU_SHARE_WHILE_SEARCHING, _CPU_SHARE_WITHOUT_AGENTS, _CPU_SHARE_WHEN_SETTLED = 0.15, 0.02, 0.003
@@ -21,13 +21,13 @@ class SessionFinder:
     An interactive agent may open any number of sessions; any other opens one.
     """
 
-    def __init__(self, family: Family, interactive: bool) -> None:
+    def __init__(self, processes: ProcessTree, interactive: bool) -> None:
         self.agents: list[RunningAgent] = []
         self.seen: set[Agent] = set()
         """Every kind of agent that has run so far."""
         self.accounted_for: Agent | None = None
         """The kind of agent whose session the caller knows already."""
-        self._family, self._interactive = family, interactive
+        self._processes, self._interactive = processes, interactive
         self._ours: set[RunningAgent] = set()
         self._matched: set[RunningAgent] = set()
         self._strangers: set[RunningAgent] = set()
@@ -40,7 +40,7 @@ class SessionFinder:
             return []
         cpu_before = time.thread_time()
         earlier = self.agents
-        if (members := self._family.members(quick=not final)) != self._members:
+        if (members := self._processes.members(quick=not final)) != self._members:
             self._members, self._changed_at = members, time.monotonic()
         self.agents = [agent for agent in running_agents(members) if not agent.serves_others()]
         self._ours.update(self.agents)
@@ -91,5 +91,5 @@ class SessionFinder:
 
     def _note_strangers(self) -> None:
         if new := set(running_agents()) - self._ours - self._strangers:
-            members = self._family.members()  # some of ours may be newer than this search
+            members = self._processes.members()  # some of ours may be newer than this search
             self._strangers |= {agent for agent in new if agent.process not in members}

@@ -19,7 +19,7 @@ import psutil
 from flipwatch.model.errors import UserError
 from flipwatch.processes.keeper_link import KeeperLink
 from flipwatch.processes.pipe import Pipe, Relay
-from flipwatch.processes.process_tree import Family
+from flipwatch.processes.process_tree import ProcessTree
 from flipwatch.supervisor.job import Invocation
 
 # A program that finds a terminal flushes each line, but must not page or paint.
@@ -54,7 +54,7 @@ class AgentProcess:
                 )
             except (OSError, ValueError) as error:
                 raise UserError(f"cannot start {argv[0]}: {getattr(error, 'strerror', error)}") from error
-        self.family = Family(psutil.Process(self._keeper.process.pid), marker)
+        self.processes = ProcessTree(psutil.Process(self._keeper.process.pid), marker)
         self.pid = self._keeper.receive() or -errno.ECHILD
         if self.pid < 0:
             self._keeper.release()

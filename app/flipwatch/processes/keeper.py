@@ -25,7 +25,7 @@ def launch(socket: int, marker: str, group: int, command: list[str]) -> None:
     if sys.platform == "linux":
         import ctypes
 
-        # Orphans become our children, so that no double fork leaves the family.
+        # Orphans become our children, so that no double fork leaves the processes.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     environment = {**os.environ, marker: "1"}
     try:
@@ -44,12 +44,12 @@ def launch(socket: int, marker: str, group: int, command: list[str]) -> None:
 def thaw(socket: int, pid: int) -> None:
     import psutil
 
-    from flipwatch.processes.process_tree import Family
+    from flipwatch.processes.process_tree import ProcessTree
 
-    family = Family(psutil.Process(pid), include_root=True)
+    processes = ProcessTree(psutil.Process(pid), include_root=True)
     _tell(socket, pid)
     if not _released(socket):
-        family.thaw()
+        processes.thaw()
 
 
 def _tell(socket: int, number: int) -> None:
@@ -77,17 +77,17 @@ def _stop_everything(marker: str) -> None:
 
     import psutil
 
-    from flipwatch.processes.process_tree import Family, writes_in
+    from flipwatch.processes.process_tree import ProcessTree, writes_in
 
-    family, folder = Family(psutil.Process(), marker), Path(os.environ["PWD"])
-    family.freeze()
-    writes = writes_in(folder, family.frozen)
-    family.thaw(writers := {write.process for write in writes})
+    processes, folder = ProcessTree(psutil.Process(), marker), Path(os.environ["PWD"])
+    processes.freeze()
+    writes = writes_in(folder, processes.frozen)
+    processes.thaw(writers := {write.process for write in writes})
     _wait_while(lambda: writes & writes_in(folder, writers), _WRITE_SECONDS)
-    family.freeze()
-    family.ask_to_stop()
-    _wait_while(family.members, _GRACE_SECONDS)
-    family.kill()
+    processes.freeze()
+    processes.ask_to_stop()
+    _wait_while(processes.members, _GRACE_SECONDS)
+    processes.kill()
 
 
 def _wait_while(condition: Callable[[], object], seconds: float) -> None:

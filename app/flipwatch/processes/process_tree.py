@@ -18,7 +18,7 @@ _REST_WAIT_SECONDS = 0.5
 _AT_REST = (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP, psutil.STATUS_ZOMBIE)
 
 
-class Family:
+class ProcessTree:
     """A process's descendants, and whatever carries the launch's marker variable.
 
     psutil checks a process's start time before each signal, so a reused id is never hit.

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from flipwatch.analysis.cost.sessions import Session, rotation_gain
+from flipwatch.analysis.cost.sessions import SessionCost, rotation_gain
 from flipwatch.analysis.cost.simulation import Simulation
 from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import ending
@@ -100,7 +100,7 @@ def file_state(file: FileHistory) -> str:
     return "" if file.worst == "calm" else file.worst
 
 
-def session_row(number: int, session: Session) -> list[str]:
+def session_row(number: int, session: SessionCost) -> list[str]:
     sizes = (session.mean_context, session.peak_context, session.cost_per_call, session.equivalent)
     return [
         f"{number} {one_line(session.id)[:13]}",

@@ -18,7 +18,7 @@ from flipwatch.discovery.session_finder import SessionFinder
 from flipwatch.model.events import Control, ControlsSet, Event, RunEnded, RunStarted
 from flipwatch.model.text import encodable
 from flipwatch.processes.keeper_link import KeeperLink
-from flipwatch.processes.process_tree import Family, is_alive
+from flipwatch.processes.process_tree import ProcessTree, is_alive
 from flipwatch.processes.terminal import Terminal
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 
@@ -50,10 +50,10 @@ class AttachedAgent:
         self._terminal: Terminal | None = None
         self._check_at = 0.0
         running = target.running
-        relatives = Family(running.process, include_root=True) if running else None
+        relatives = ProcessTree(running.process, include_root=True) if running else None
         self._finder = SessionFinder(relatives, interactive=True) if relatives else None
-        self.family = None if target.hands_off else relatives
-        self.is_shell_job = bool(self.family and running and _is_shell_job(running.process))
+        self.processes = None if target.hands_off else relatives
+        self.is_shell_job = bool(self.processes and running and _is_shell_job(running.process))
         if target.session:
             self._logs.follow(target.session, since=0.0, may_have_past=False)
             if self._finder:
@@ -79,7 +79,7 @@ class AttachedAgent:
     def read(self, now: float, final: bool = False) -> Iterator[Event]:
         for session in self._finder.search(self._logs, final) if self._finder else ():
             self._logs.follow(session, self._attached_at)
-        return self._logs.read(now, final and self.family is not None)
+        return self._logs.read(now, final and self.processes is not None)
 
     def is_waiting(self) -> bool | None:
         running = self._target.running
@@ -87,7 +87,7 @@ class AttachedAgent:
 
     def ending(self, now: float) -> RunEnded | None:
         """A process that is not surely the session's proves nothing by ending."""
-        if self.family and self._target.running and now >= self._check_at:
+        if self.processes and self._target.running and now >= self._check_at:
             self._check_at = now + _ALIVE_CHECK_SECONDS
             if not is_alive(self._target.running.process):
                 return RunEnded(now, "finished", "The agent has exited.")

@@ -7,9 +7,9 @@ from contextlib import suppress
 import psutil
 
 from flipwatch.analysis.state import RunState
-from flipwatch.processes.process_tree import Family, Write, is_alive, name_of, writes_in
+from flipwatch.processes.process_tree import ProcessTree, Write, is_alive, name_of, writes_in
 from flipwatch.supervisor.observer import Observer
-from flipwatch.supervisor.supervised_agent import Subject
+from flipwatch.supervisor.supervised_agent import SupervisedAgent
 
 EDIT_WAIT_SECONDS = 2.0
 EXIT_WAIT_SECONDS = 2.0
@@ -18,7 +18,7 @@ _FAREWELL_TOKENS = 200
 
 
 class Brakes:
-    def __init__(self, subject: Subject, observer: Observer, state: RunState) -> None:
+    def __init__(self, subject: SupervisedAgent, observer: Observer, state: RunState) -> None:
         self._subject, self._observer, self._state = subject, observer, state
         self._held: list[psutil.Process] = []
         self._calls_when_held = 0
@@ -27,20 +27,20 @@ class Brakes:
 
     def hold(self) -> None:
         """Freeze everything at once, and then let an edit that is under way finish."""
-        if not (family := self._subject.family):
+        if not (processes := self._subject.processes):
             return
         self._subject.before_freezing()
-        family.freeze()
+        processes.freeze()
         self._calls_when_held = len(self._state.spend.calls)
         self._kept_open.clear()
         self._observer.poll()
         if not self._subject.is_shell_job:  # it would carry on in the background, and fight for its terminal
-            self._finish_edits(family, self._is_editing())
-        self._held = family.members()
+            self._finish_edits(processes, self._is_editing())
+        self._held = processes.members()
 
     def release(self) -> None:
-        if self._held and (family := self._subject.family):
-            family.thaw()
+        if self._held and (processes := self._subject.processes):
+            processes.thaw()
         self._held = []
 
     def has_slipped(self) -> bool:
@@ -51,7 +51,7 @@ class Brakes:
 
     def stop(self) -> list[str]:
         """Returns the names of any survivors."""
-        if not (family := self._subject.family):
+        if not (processes := self._subject.processes):
             return []
         if self._subject.is_shell_job and not self._held:
             # Freezing would hand its terminal to the shell before the agent could put it in order.
@@ -59,17 +59,17 @@ class Brakes:
             self._observer.wait(lambda: not self._is_editing(), EDIT_WAIT_SECONDS)
         elif not self._held:
             self.hold()
-        members, asked_at, spent = family.members(), time.time(), self._state.spent
+        members, asked_at, spent = processes.members(), time.time(), self._state.spent
 
         def has_exited() -> bool:
             return not any(map(is_alive, members))
 
-        family.ask_to_stop()
+        processes.ask_to_stop()
         self._observer.wait(lambda: has_exited() or self._works_on(asked_at, spent), EXIT_WAIT_SECONDS)
         self._observer.wait(has_exited, _LAST_MOMENT_SECONDS)
-        family.freeze()
-        self._finish_edits(family, tool_is_open=False)
-        survivors = family.kill()
+        processes.freeze()
+        self._finish_edits(processes, tool_is_open=False)
+        survivors = processes.kill()
         self._held = []
         self._observer.poll(final=True)
         return [name_of(process) for process in survivors]
@@ -81,14 +81,14 @@ class Brakes:
         edits_on = any(file.marks[-1].at > asked_at for file in state.files.by_path.values() if file.marks)
         return len(state.spend.calls) > self._calls_when_held or prints_on or edits_on
 
-    def _finish_edits(self, family: Family, tool_is_open: bool) -> None:
+    def _finish_edits(self, processes: ProcessTree, tool_is_open: bool) -> None:
         """Thaw what is editing, and only until it is frozen between two writes."""
         deadline = time.monotonic() + EDIT_WAIT_SECONDS
-        while ((writes := self._writes(family.frozen)) or tool_is_open) and time.monotonic() < deadline:
-            family.thaw(None if tool_is_open else {write.process for write in writes})
+        while ((writes := self._writes(processes.frozen)) or tool_is_open) and time.monotonic() < deadline:
+            processes.thaw(None if tool_is_open else {write.process for write in writes})
             self._wait_for(writes, tool_is_open, deadline - time.monotonic())
-            family.freeze()
-            self._kept_open |= writes & self._writes(family.frozen)
+            processes.freeze()
+            self._kept_open |= writes & self._writes(processes.frozen)
             tool_is_open = False
 
     def _wait_for(self, writes: set[Write], tool_is_open: bool, seconds: float) -> None:

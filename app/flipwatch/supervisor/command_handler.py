@@ -14,7 +14,7 @@ from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 from flipwatch.supervisor.rotation.policy import why_not_rotate
-from flipwatch.supervisor.supervised_agent import Subject
+from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervisor import Supervisor
 
 _CONTROLS: dict[type[Command], Control] = {
@@ -39,7 +39,7 @@ class Interrupt(Command, frozen=True):
 @dataclass(frozen=True)
 class CommandHandler:
     supervisor: Supervisor
-    subject: Subject
+    subject: SupervisedAgent
     recorder: Recorder
     observer: Observer
     handoffs: HandoffWriter

@@ -17,19 +17,19 @@ from flipwatch.settings.config import Settings
 from flipwatch.supervisor.announcers import ActiveSession, Announcer, Console, EventHook
 from flipwatch.supervisor.command_handler import Interrupt
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.supervised_agent import Subject
+from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervision import Supervision
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
 
-SubjectFactory = Callable[[Path, Callable[[], None]], Subject]
+AgentFactory = Callable[[Path, Callable[[], None]], SupervisedAgent]
 """Takes a scratch folder, and a way to wake the supervisor."""
 
 
 class StoredSupervision:
     """The run can be followed and sent commands as soon as this is made."""
 
-    def __init__(self, make_subject: SubjectFactory, settings: Settings) -> None:
+    def __init__(self, make_subject: AgentFactory, settings: Settings) -> None:
         shared = [JournalWriter(settings.journal, settings.with_content)] if settings.journal else []
         self.run = run = StoredRun.create()
         self._lock = run.claim()

@@ -11,7 +11,7 @@ from flipwatch.model.text import encodable
 from flipwatch.pricing.tokens import count_tokens
 from flipwatch.processes.agent_process import AgentProcess, Wiring
 from flipwatch.processes.pipe import Relay
-from flipwatch.processes.process_tree import Family, name_of
+from flipwatch.processes.process_tree import ProcessTree, name_of
 from flipwatch.processes.terminal import Terminal
 from flipwatch.supervisor.job import Invocation, Job
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
@@ -38,8 +38,8 @@ class LaunchedAgent:
         self._launches = 0
 
     @property
-    def family(self) -> Family | None:
-        return self._process.family if self._process else None
+    def processes(self) -> ProcessTree | None:
+        return self._process.processes if self._process else None
 
     @property
     def logs_tools(self) -> bool:
@@ -106,9 +106,9 @@ class LaunchedAgent:
             return None
         status = self._process.exit_status
         if status is None:
-            self._process.family.kill()
+            self._process.processes.kill()
             return RunEnded(now, "failed", "The agent's keeper process was killed, so the agent was stopped.")
-        left = ", ".join(map(name_of, self._process.family.members()[:10]))
+        left = ", ".join(map(name_of, self._process.processes.members()[:10]))
         notes = (f"The agent left these running: {left}",) if left else ()
         if status == 0:
             return RunEnded(now, "finished", "The agent finished.", status, notes)

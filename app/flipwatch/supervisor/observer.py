@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from flipwatch.model.events import Event, PhaseChanged, Tick
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.supervised_agent import Subject
+from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.worktree import WorkingTree
 
 _WAIT_STEP_SECONDS = 0.005
@@ -13,7 +13,7 @@ _SLOW_CHECK_SECONDS = 0.5
 
 
 class Observer:
-    def __init__(self, subject: Subject, tree: WorkingTree, recorder: Recorder) -> None:
+    def __init__(self, subject: SupervisedAgent, tree: WorkingTree, recorder: Recorder) -> None:
         self._subject, self._tree, self._recorder = subject, tree, recorder
         self._state = recorder.state
         self._slow_check_at = 0.0

@@ -14,14 +14,14 @@ from flipwatch.runs.store import state_folder
 from flipwatch.settings.config import Settings
 from flipwatch.supervisor.command_handler import Interrupt
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.supervised_agent import Subject
+from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervision import Supervision
 
 
 class ObservingFeed:
     live, outlives_viewer = True, False
 
-    def __init__(self, subject: Subject, settings: Settings) -> None:
+    def __init__(self, subject: SupervisedAgent, settings: Settings) -> None:
         self.progress = 0.0
         self._batches: SimpleQueue[tuple[Sequence[Event], float]] = SimpleQueue()
         self._mailbox = Mailbox()

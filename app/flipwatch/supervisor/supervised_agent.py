@@ -6,10 +6,10 @@ from typing import Protocol
 
 from flipwatch.agents.agent import Agent
 from flipwatch.model.events import ControlsSet, Event, RunEnded, RunStarted
-from flipwatch.processes.process_tree import Family
+from flipwatch.processes.process_tree import ProcessTree
 
 
-class Subject(Protocol):
+class SupervisedAgent(Protocol):
     @property
     def cwd(self) -> Path: ...
 
@@ -17,7 +17,7 @@ class Subject(Protocol):
     def agent(self) -> Agent: ...
 
     @property
-    def family(self) -> Family | None:
+    def processes(self) -> ProcessTree | None:
         """None where no process may be signalled."""
 
     @property

@@ -24,7 +24,7 @@ from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 from flipwatch.supervisor.rotation.rotator import Rotator
-from flipwatch.supervisor.supervised_agent import Subject
+from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervisor import Supervisor
 from flipwatch.worktree import WorkingTree
 
@@ -36,7 +36,7 @@ _FLOOD_PAUSE_SECONDS = 0.003
 @dataclass
 class Supervision:
     id: str
-    subject: Subject
+    subject: SupervisedAgent
     recorder: Recorder
     mailbox: Mailbox
     limits: Limits

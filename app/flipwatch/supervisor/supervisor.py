@@ -15,7 +15,7 @@ from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.rotation.policy import advise, why_not_rotate
 from flipwatch.supervisor.rotation.rotator import Rotator
-from flipwatch.supervisor.supervised_agent import Subject
+from flipwatch.supervisor.supervised_agent import SupervisedAgent
 
 _CANNOT_RESTART = "flipwatch did not start this agent, so it cannot restart it. Press r for a handoff."
 
@@ -23,7 +23,7 @@ _CANNOT_RESTART = "flipwatch did not start this agent, so it cannot restart it. 
 class Supervisor:
     def __init__(
         self,
-        subject: Subject,
+        subject: SupervisedAgent,
         recorder: Recorder,
         observer: Observer,
         brakes: Brakes,

@@ -5,16 +5,16 @@ from flipwatch.model.limits import Limits
 from flipwatch.runs import catalog
 from flipwatch.runs.feed import Feed
 from flipwatch.tui.app import FlipwatchApp
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.picker import PickerScreen
 from flipwatch.tui.screens.run import RunScreen
 
 
 def view(feed: Feed, what_if: Limits | None = None) -> RunState:
     """Show a run until the user leaves, and return its latest state. The caller closes the feed."""
-    tape = Tape(feed, what_if)
-    FlipwatchApp[None](RunScreen(tape)).run_to_end()
-    return tape.timeline.latest
+    history = RunHistory(feed, what_if)
+    FlipwatchApp[None](RunScreen(history)).run_to_end()
+    return history.timeline.latest
 
 
 def pick() -> catalog.Entry | None:

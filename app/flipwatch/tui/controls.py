@@ -13,7 +13,7 @@ from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Control
 from flipwatch.model.text import one_line, plain
 from flipwatch.tui.presenters.versions import diff_lines
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog, Question
 from flipwatch.tui.screens.limits import LimitsDialog
 from flipwatch_widgets.diff_view import DiffLine, DiffView
@@ -24,9 +24,9 @@ Conversation = Callable[[], Awaitable[object]]
 class Controls:
     """One conversation goes on at a time, in a worker, so that the screen behind it stays live."""
 
-    def __init__(self, app: App[Any], tape: Tape) -> None:
-        self._app, self._tape = app, tape
-        self._state = tape.timeline.latest
+    def __init__(self, app: App[Any], history: RunHistory) -> None:
+        self._app, self._history = app, history
+        self._state = history.timeline.latest
         self._talking = self._quit_at_end = False
         self._asked_at_alert = -1
 
@@ -37,7 +37,7 @@ class Controls:
             self._start(conversation)
 
     def quit(self) -> None:
-        if self._tape.running and self._tape.feed.outlives_viewer:
+        if self._history.running and self._history.feed.outlives_viewer:
             self._start(self._leave)
         else:
             self._app.exit()
@@ -57,7 +57,7 @@ class Controls:
                 self._start(self._at_limit)
 
     def obstacle(self, control: Control) -> str | None:
-        if not self._tape.feed.live:
+        if not self._history.feed.live:
             return "This is a replay, so nothing can be changed."
         if self._state.end:
             return "The run has ended."
@@ -78,7 +78,7 @@ class Controls:
             await self._send(commands.Resume())
 
     async def budget(self) -> bool:
-        limits = await self._app.push_screen_wait(LimitsDialog(self._tape.snapshot()))
+        limits = await self._app.push_screen_wait(LimitsDialog(self._history.snapshot()))
         return limits is not None and (await self._send(commands.SetLimits(limits))).ok
 
     async def rotate(self) -> None:
@@ -105,7 +105,7 @@ class Controls:
             Answer("k", "Kill", "error"),
             Answer("escape", "Stay paused"),
         )
-        while self._tape.running:
+        while self._history.running:
             answer = await self._ask("Paused at a limit", f"{reasons}\nThe agent is frozen.", *answers)
             # This dialog comes unasked, perhaps in the middle of typing, so a kill is still confirmed.
             if answer is None or await (self.budget() if answer == "b" else self.kill()):
@@ -126,7 +126,7 @@ class Controls:
 
     @property
     def _held_at_limit(self) -> bool:
-        with self._tape.lock:
+        with self._history.lock:
             return self._state.phase == "paused" and self._state.budget.blocking is not None
 
     def _start(self, conversation: Conversation) -> None:
@@ -185,7 +185,7 @@ class Controls:
 
     async def _send(self, command: Command, *, tell: bool = True) -> Reply:
         """A refusal is always told."""
-        reply = await asyncio.to_thread(self._tape.feed.send, command)
+        reply = await asyncio.to_thread(self._history.feed.send, command)
         if tell or not reply.ok:
             self._tell(reply)
         return reply

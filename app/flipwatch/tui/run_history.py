@@ -24,7 +24,7 @@ _SHORTEST_GAP_SECONDS = 0.001
 _UNTIMED_GAP_SECONDS = 0.5
 
 
-class Tape:
+class RunHistory:
     def __init__(self, feed: Feed, what_if: Limits | None = None) -> None:
         self.feed = feed
         self.lock = threading.RLock()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from flipwatch.diffs.edits import changes_between, edit_of
 from flipwatch.model.events import Edit
 from flipwatch.model.text import encodable
-from flipwatch.worktree.edit_matcher import Step
+from flipwatch.worktree.edit_matcher import Transition
 from flipwatch.worktree.versions import MISSING, Versions
 
 _HEADER_LINES = 5
@@ -21,7 +21,9 @@ _GENERATED = re.compile(
 )
 
 
-def describe(versions: Versions, step: Step, id: str, path: str, logged: Edit | None, **fields: Any) -> Edit:
+def describe(
+    versions: Versions, step: Transition, id: str, path: str, logged: Edit | None, **fields: Any
+) -> Edit:
     before, after = versions.text(step.before), versions.text(step.after)
     kind = "create" if step.before == MISSING else "delete" if step.after == MISSING else "modify"
     fields |= {

@@ -8,7 +8,7 @@ from flipwatch.model.events import Edit
 from flipwatch.worktree.versions import MISSING, Versions
 
 
-class Step(NamedTuple):
+class Transition(NamedTuple):
     """From one version of a file to the next, with the times of the later snapshot."""
 
     before: str
@@ -27,12 +27,12 @@ class Cut(NamedTuple):
     """The edit starts from the last of them. Otherwise it ends there."""
 
 
-class Fit:
+class EditMatcher:
     def __init__(self, edit: Edit, versions: Versions) -> None:
         self._edit = edit
         self._text = cache(versions.text)
 
-    def explains(self, step: Step) -> bool:
+    def explains(self, step: Transition) -> bool:
         """Whether the step is this edit and nothing else."""
         if step.before == step.after:
             return False
@@ -44,7 +44,7 @@ class Fit:
         made = patching.apply(self._edit, before, after)
         return made is not None and patching.alike(made, after)
 
-    def cut(self, step: Step, follows_shell: bool) -> Cut | None:
+    def cut(self, step: Transition, follows_shell: bool) -> Cut | None:
         """The edit as the first thing in the step, or the last, or else the next after a shell edit."""
         edit, before, after = self._edit, self._text(step.before), self._text(step.after)
         if before is None or after is None:

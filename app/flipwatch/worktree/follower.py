@@ -13,7 +13,7 @@ from flipwatch.model.text import encodable
 from flipwatch.worktree.baseline import Baseline
 from flipwatch.worktree.git_moves import AllGitMoves
 from flipwatch.worktree.merger import Merger
-from flipwatch.worktree.rescanner import Sweeps
+from flipwatch.worktree.rescanner import Rescanner
 from flipwatch.worktree.scanner import Scanner
 from flipwatch.worktree.scope import Scope
 from flipwatch.worktree.versions import Versions
@@ -34,7 +34,7 @@ class Follower:
         """The log's events, read by read."""
         self.outbox: deque[Event] = deque([NetDiff(baseline.taken_at, 0, 0, 0)])
         self.scanner = Scanner(scope, baseline, versions)
-        self.sweeps = Sweeps(scope, self.scanner, baseline.taken_at)
+        self.rescanner = Rescanner(scope, self.scanner, baseline.taken_at)
         self._git = AllGitMoves(scope, versions)
         self.merger = Merger(versions, baseline.version, self._git)
         self._claims: list[Edit] = []
@@ -48,7 +48,7 @@ class Follower:
 
     @property
     def has_backlog(self) -> bool:
-        return bool(self.scanner.suspects or self.inbox or self.sweeps.under_way or self._baseline.unread)
+        return bool(self.scanner.suspects or self.inbox or self.rescanner.under_way or self._baseline.unread)
 
     def hear(self, heard: dict[str, bool], not_before: float) -> None:
         """Take what `Watcher.wait` returned. None of those changes came before `not_before`."""
@@ -56,13 +56,13 @@ class Follower:
         if ".gitignore" in names:
             self._scope.reread_rules()
         if ".gitignore" in names or ".git" in names or len(heard) > _BURST_PATHS:
-            self.sweeps.hurry()
-        self.sweeps.scan(self.scanner.hear(heard, not_before), not_before)
+            self.rescanner.hurry()
+        self.rescanner.scan(self.scanner.hear(heard, not_before), not_before)
 
     def turn(self, log_read_at: float) -> None:
         """Do a little of whatever is waiting. The inbox holds all that the log had said by `log_read_at`."""
         self._take_log()
-        self.sweeps.work(time.monotonic() + _SLICE_SECONDS)
+        self.rescanner.work(time.monotonic() + _SLICE_SECONDS)
         self._baseline.read_on(time.monotonic() + _SLICE_SECONDS)
         self._read_and_match()
         if self.merger.holding and not self._claims:
@@ -77,7 +77,7 @@ class Follower:
     def catch_up(self) -> None:
         """Look at everything, and hold nothing back."""
         self._take_log()
-        self.sweeps.sweep_now()
+        self.rescanner.sweep_now()
         self._settle()
         self.outbox.extend(self.merger.release(inf))
         self._report_net_diff()
@@ -87,7 +87,7 @@ class Follower:
         """Read these files without waiting for the watcher. `restored` is one that we have just written."""
         self._take_log()
         for path in paths:
-            self.scanner.suspect(path, self.sweeps.swept_at)
+            self.scanner.suspect(path, self.rescanner.swept_at)
         self._settle(restored)
 
     def _settle(self, restored: str = "") -> None:
@@ -126,7 +126,7 @@ class Follower:
             self.outbox.append(replace(edit, path=encodable(path or edit.path), changes=()))
             return
         for name in counted:
-            self.scanner.suspect(name, min(edit.at, self.sweeps.swept_at))
+            self.scanner.suspect(name, min(edit.at, self.rescanner.swept_at))
         located = replace(edit, path=path, renamed_from=source if source in counted else "")
         self._claims.append(located)
 

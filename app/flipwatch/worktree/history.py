@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from flipwatch.model.events import Edit
-from flipwatch.worktree.edit_matcher import Fit, Step
+from flipwatch.worktree.edit_matcher import EditMatcher, Transition
 from flipwatch.worktree.tool_runs import Period
 from flipwatch.worktree.versions import MISSING, Versions
 
@@ -38,13 +38,13 @@ class History:
         self.is_unborn = version == MISSING
         """It has not existed yet, as far as released edits say."""
         self.held: list[Snapshot] = []
-        self._unclaimed: list[Step] = []
+        self._unclaimed: list[Transition] = []
         """Released as shell edits; the log may yet show them."""
 
-    def advance(self, claimed: bool) -> Step:
+    def advance(self, claimed: bool) -> Transition:
         """Release the oldest snapshot."""
         snapshot = self.held.pop(0)
-        step = Step(self.version, snapshot.version, snapshot.changed_at, snapshot.read_at)
+        step = Transition(self.version, snapshot.version, snapshot.changed_at, snapshot.read_at)
         self.version, self.is_unborn = step.after, self.is_unborn and step.after == MISSING
         if claimed:  # the log is in order, so none of its later edits can be inside these
             self._unclaimed = [earlier._replace(read_at=0) for earlier in self._unclaimed]
@@ -52,29 +52,29 @@ class History:
             self._unclaimed = [*self._unclaimed[-_REMEMBERED_STEPS:], step]
         return step
 
-    def place(self, edit: Edit, period: Period, now: float) -> int | Step | None:
+    def place(self, edit: Edit, period: Period, now: float) -> int | Transition | None:
         """The index of the held snapshot that the edit made, after adding any that the watcher missed.
 
         A step instead if the edit was released as part of that; None if the tree shows no trace of it.
         """
-        fit = Fit(edit, self._versions)
+        matcher = EditMatcher(edit, self._versions)
         steps = self._held_steps()
         covering = _covering([*self._unclaimed, *steps.values()], period)
         # Steps read while the edit can have been made are `timely`; those that it explains are `exact`.
         timely = {index: step for index, step in steps.items() if step in covering}
-        exact = [index for index, step in steps.items() if fit.explains(step)]
+        exact = [index for index, step in steps.items() if matcher.explains(step)]
         for index in exact:
             if index in timely:
                 return self._claim(index, now)
         for step in covering or self._unclaimed:
-            if step in self._unclaimed and fit.explains(step):
+            if step in self._unclaimed and matcher.explains(step):
                 self._unclaimed.remove(step)
                 return step
         if covering and not timely:
             return covering[0]
         # A tool can write a file twice, and log only the outcome.
         for (first, draft), (last, outcome) in pairwise(timely.items()):
-            if fit.explains(outcome._replace(before=draft.before)):
+            if matcher.explains(outcome._replace(before=draft.before)):
                 del self.held[first:last]
                 return self._claim(first, now)
         # Some logs date an edit by when they were written.
@@ -85,19 +85,23 @@ class History:
             self.held.append(
                 Snapshot(self.held[-1].version if self.held else self.version, edit.at, now, now)
             )
-        return self._place_inside(timely or self._held_steps(), fit, period, now)
+        return self._place_inside(timely or self._held_steps(), matcher, period, now)
 
-    def _held_steps(self) -> dict[int, Step]:
+    def _held_steps(self) -> dict[int, Transition]:
         befores = [self.version, *(snapshot.version for snapshot in self.held)]
         return {
-            index: Step(befores[index], snapshot.version, snapshot.changed_at, snapshot.read_at)
+            index: Transition(befores[index], snapshot.version, snapshot.changed_at, snapshot.read_at)
             for index, snapshot in enumerate(self.held)
             if not snapshot.restored
         }
 
-    def _place_inside(self, steps: dict[int, Step], fit: Fit, period: Period, now: float) -> int | None:
+    def _place_inside(
+        self, steps: dict[int, Transition], matcher: EditMatcher, period: Period, now: float
+    ) -> int | None:
         """No step is the edit alone, so find one that holds it and more."""
-        cuts = [(cut, index) for index, step in steps.items() if (cut := fit.cut(step, period.follows_shell))]
+        cuts = [
+            (cut, index) for index, step in steps.items() if (cut := matcher.cut(step, period.follows_shell))
+        ]
         if not cuts:
             changed = (index for index, step in steps.items() if step.before != step.after)
             return next(changed, None)
@@ -118,7 +122,7 @@ class History:
         return index
 
 
-def _covering(steps: Iterable[Step], period: Period) -> list[Step]:
+def _covering(steps: Iterable[Transition], period: Period) -> list[Transition]:
     """The steps that can hold an edit made in that period."""
     covering = []
     for step in steps:

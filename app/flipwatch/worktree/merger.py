@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from flipwatch.model.events import Edit
 from flipwatch.model.text import encodable
 from flipwatch.worktree.describe import describe
-from flipwatch.worktree.edit_matcher import Step
+from flipwatch.worktree.edit_matcher import Transition
 from flipwatch.worktree.history import History, Snapshot
 from flipwatch.worktree.net_diff import Differences
 from flipwatch.worktree.tool_runs import ToolRuns
@@ -128,7 +128,7 @@ class Merger:
         step = self._histories[path].advance(claimed=True)._replace(at=logged.at)
         return self._describe(step, logged.id, path, logged, tool=logged.tool, renamed_from=encodable(source))
 
-    def _describe(self, step: Step, id: str, path: str, logged: Edit | None, **fields: Any) -> Edit:
+    def _describe(self, step: Transition, id: str, path: str, logged: Edit | None, **fields: Any) -> Edit:
         self.differences.update(path, self._first_version(path), step.after)
         return describe(self._versions, step, id, path, logged, **fields)
 

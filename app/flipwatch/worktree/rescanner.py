@@ -15,7 +15,7 @@ _REST_FACTOR = 1500
 _HURRIED_REST_FACTOR = 15
 
 
-class Sweeps:
+class Rescanner:
     def __init__(self, scope: Scope, scanner: Scanner, started_at: float) -> None:
         self._scope, self._scanner = scope, scanner
         self.swept_at = started_at

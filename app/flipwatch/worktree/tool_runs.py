@@ -31,7 +31,7 @@ _REMEMBERED_RUNS = 500
 
 
 @dataclass(slots=True)
-class Run:
+class ToolRun:
     """One tool call, from its start to its result."""
 
     id: str
@@ -53,7 +53,7 @@ class Period(NamedTuple):
 
     start: float
     end: float
-    earlier_runs: list[Run]
+    earlier_runs: list[ToolRun]
     """The latest first."""
 
     @property
@@ -71,8 +71,8 @@ class Period(NamedTuple):
 
 class ToolRuns:
     def __init__(self) -> None:
-        self._runs: deque[Run] = deque(maxlen=_REMEMBERED_RUNS)
-        self._open: dict[str, Run] = {}
+        self._runs: deque[ToolRun] = deque(maxlen=_REMEMBERED_RUNS)
+        self._open: dict[str, ToolRun] = {}
         self._latest_at = self._previous_at = self._replied_at = 0.0
         self._has_seen_a_tool_running = False
 
@@ -83,7 +83,7 @@ class ToolRuns:
                 self._previous_at, self._latest_at = self._latest_at, event.at
             match event:
                 case ToolCall() if event.id not in self._open:
-                    self._open[event.id] = Run(
+                    self._open[event.id] = ToolRun(
                         event.id, event.kind, event.target, event.at, self._previous_at or event.at
                     )
                     self._runs.append(self._open[event.id])
@@ -99,7 +99,7 @@ class ToolRuns:
                     self._replied_at = event.at
         self._has_seen_a_tool_running = self._has_seen_a_tool_running or bool(self._open)
 
-    def running_at(self, at: float, path: str) -> Run | None:
+    def running_at(self, at: float, path: str) -> ToolRun | None:
         """The tool most likely to have changed that file at that moment."""
         runs = [
             run

@@ -142,7 +142,7 @@ class WorkingTree:
             follower.hear(heard, since)
         if watcher.missed or watcher.problem:
             watcher.missed = False
-            follower.sweeps.hurry()
+            follower.rescanner.hurry()
         if watcher.problem:
             follower.report_trouble(
                 f"Cannot watch every file ({watcher.problem}), so quick shell edits may be missed."
@@ -152,4 +152,4 @@ class WorkingTree:
             follower.scanner.unwatched = set()
             watcher.add(folders)
             # Files can have arrived between the scan that found a folder and the start of its watch.
-            follower.sweeps.scan((f for f in folders if folder_of(f) not in folders), since)
+            follower.rescanner.scan((f for f in folders if folder_of(f) not in folders), since)

@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 from flipwatch.analysis.state import RunState
 from flipwatch.model import events
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from support.screen import ScriptedFeed, Story, pendulum
 
 
 def playhead_over(script):
-    tape = Tape(ScriptedFeed(script, live=False))
-    tape.follow(lambda: None)
-    return Playhead(tape)
+    history = RunHistory(ScriptedFeed(script, live=False))
+    history.follow(lambda: None)
+    return Playhead(history)
 
 
 @given(st.lists(st.integers(0, 110), max_size=6))

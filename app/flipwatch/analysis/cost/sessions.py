@@ -10,7 +10,7 @@ from flipwatch.analysis.spend import Share
 from flipwatch.analysis.state import RunState
 
 
-class Session(Struct, frozen=True):
+class SessionCost(Struct, frozen=True):
     id: str
     calls: int | None
     """With its subagents' calls."""
@@ -39,7 +39,7 @@ class RotationGain(Struct, frozen=True):
     forgetting: list[Forgetting]
 
 
-def sessions(state: RunState) -> list[Session]:
+def sessions(state: RunState) -> list[SessionCost]:
     spend = state.spend
     shares = spend.shares(lambda call: call.session)
     contexts: dict[str, list[int]] = {}
@@ -50,7 +50,7 @@ def sessions(state: RunState) -> list[Session]:
     for id in state.sessions:
         share, sizes = shares.get(id, Share()), contexts.get(id)
         compared.append(
-            Session(
+            SessionCost(
                 id,
                 share.calls if counted else None,
                 share.usage.equivalent(state.limits.cache_weight) if spend.measured else None,

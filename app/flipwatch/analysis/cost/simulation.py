@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from flipwatch.analysis.context import Pace
 from flipwatch.analysis.cost import model
 from flipwatch.analysis.cost.model import OPENING_CALLS, REREADING_ALLOWANCE
-from flipwatch.analysis.cost.steps import Step, working_steps
+from flipwatch.analysis.cost.steps import WorkingCall, working_steps
 from flipwatch.analysis.state import RunState
 
 RotateAt = int | Literal["auto"] | None
@@ -117,12 +117,12 @@ class Simulation:
             rotate = context >= threshold(index, step) > rotation.start and result.rotations < max_rotations
         return replace(result, equivalent=self._unaffected + sum(result.costs))
 
-    def _policy(self, rotate_at: RotateAt, so_far: Result) -> Callable[[int, Step], float]:
+    def _policy(self, rotate_at: RotateAt, so_far: Result) -> Callable[[int, WorkingCall], float]:
         if rotate_at != "auto":
             return lambda _index, _step: rotate_at or inf
         pace, floor = Pace(), self.steps[0].size
 
-        def auto(index: int, step: Step) -> float:
+        def auto(index: int, step: WorkingCall) -> float:
             """Knows only the calls so far, as a live run does."""
             nonlocal floor
             if step.reset:

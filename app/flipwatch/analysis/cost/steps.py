@@ -13,7 +13,7 @@ _UNMARKED_COMPACTION = 0.7
 """A context that falls below this share of the one before was compacted, whether or not the log says so."""
 
 
-class Step(Struct, frozen=True, gc=False):
+class WorkingCall(Struct, frozen=True, gc=False):
     """A call that the work needed, with or without rotation."""
 
     call: int
@@ -34,7 +34,7 @@ class Step(Struct, frozen=True, gc=False):
     """The files that it edits and that the agent had read first."""
 
 
-def working_steps(state: RunState) -> Iterator[Step]:
+def working_steps(state: RunState) -> Iterator[WorkingCall]:
     """Leaves out what the run's own rotations added: their summaries and their re-reading."""
     context, calls, weight = state.context, state.spend.calls, state.limits.cache_weight
     usual_growth, usual_rate = context.growth_per_call or 0, model.carry_rate(context.pace, weight)
@@ -64,7 +64,7 @@ def working_steps(state: RunState) -> Iterator[Step]:
             compacting = sum(each.usage.equivalent(weight) for each in between if each.kind == "compaction")
         read, needs = reads.get(point.call, ()), tuple(seen.intersection(edits.get(point.call, ())))
         cost, output = call.usage.equivalent(weight), call.usage.output
-        yield Step(
+        yield WorkingCall(
             point.call, point.size, cost, reset, previous, grown, rate, output, compacting, read, needs
         )
         seen.update(read)

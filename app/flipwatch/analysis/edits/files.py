@@ -11,7 +11,7 @@ from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.edits.flips import Flips
 from flipwatch.analysis.edits.generated import is_generated
-from flipwatch.analysis.edits.reversals import Step, Story
+from flipwatch.analysis.edits.reversals import Story, TrackedHunk
 from flipwatch.model.events import Edit
 from flipwatch.model.text import one_line
 
@@ -78,7 +78,7 @@ class FileHistory(Copyable):
         """The lines of what looks like a stash, and how often they have moved."""
         self._quiet_edits = self._undone_in_a_row = self._until_alert = 0
 
-    def record(self, edit: Edit, moment: Moment) -> Step | None:
+    def record(self, edit: Edit, moment: Moment) -> TrackedHunk | None:
         """Returns the edit's step if it is a flip."""
         by_agent = edit.author == "agent"
         self.edits += by_agent
@@ -107,7 +107,7 @@ class FileHistory(Copyable):
             self.calm_down()
         return None
 
-    def escalate(self, step: Step) -> Alert | None:
+    def escalate(self, step: TrackedHunk) -> Alert | None:
         """Raise the state for a flip. Returns an alert if one is due."""
         state: FileState = "oscillating" if step.reversals >= OSCILLATING_AT else "wobbling"
         self.state = max(self.state, state, key=_SEVERITY.__getitem__)
@@ -136,7 +136,7 @@ class FileHistory(Copyable):
         self.calm_down()
         self._flips = Flips()
 
-    def _follow(self, edit: Edit, instruction: int) -> Step | None:
+    def _follow(self, edit: Edit, instruction: int) -> TrackedHunk | None:
         number = len(self.marks) + 1
         if number == 1 and edit.kind == "create":
             return None  # the baseline, as for a file that was there from the start
@@ -158,7 +158,7 @@ class FileHistory(Copyable):
         self._stash = (lines, 1) if is_stash else (frozenset(), 0)
         return is_stash
 
-    def _assign_letters(self, step: Step) -> None:
+    def _assign_letters(self, step: TrackedHunk) -> None:
         """Mark each edit that led to the step with its design's letter."""
         for edit, design in _circling(step):
             if not (mark := self.marks[edit - 1]).design:
@@ -166,14 +166,14 @@ class FileHistory(Copyable):
                 self.marks[edit - 1] = replace(mark, design=letter)
 
 
-def _circling(step: Step) -> Story:
+def _circling(step: TrackedHunk) -> Story:
     """The step's story, without the forward work that came before the first design to return."""
     designs = [design for _, design in step.story]
     returning = (index for index, design in enumerate(designs) if design in designs[index + 1 :])
     return step.story[next(returning, -3) :]  # if none returns, the last three
 
 
-def _undone_by(step: Step) -> int | None:
+def _undone_by(step: TrackedHunk) -> int | None:
     edit, design = step.lineage[-1]
     return edit if step.returns and step.design != design else None
 

@@ -3,7 +3,7 @@
 Lines are fingerprints (see `Hunk`), and edits are numbered from 1 in each file. For each hunk of an edit:
 
 1. `Flips` looks up the trails that its lines have left, and keeps those that were in the same place.
-2. `reversals.judge` makes a `Step` of the hunk: which design it leaves, and how many reversals that makes.
+2. `reversals.judge` makes a step (`TrackedHunk`) of it: the design that it leaves, and its reversals so far.
 3. A design that comes back reworded has no lines in common, so the words that were swapped are compared too.
 4. The hunk's lines leave new trails.
 
@@ -13,7 +13,15 @@ Lines are fingerprints (see `Hunk`), and edits are numbered from 1 in each file.
 from collections.abc import Iterable
 
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.analysis.edits.reversals import Counts, Matches, Step, Trail, follow_on, judge, line_counts
+from flipwatch.analysis.edits.reversals import (
+    Counts,
+    Matches,
+    TrackedHunk,
+    Trail,
+    follow_on,
+    judge,
+    line_counts,
+)
 from flipwatch.model.events import Hunk
 
 MEMORY = 50
@@ -31,7 +39,7 @@ Trails = dict[int, tuple[Trail, ...]]
 class Flips(Copyable):
     def __init__(self) -> None:
         self._trails: Trails = {}
-        self._replacements: tuple[Step, ...] = ()
+        self._replacements: tuple[TrackedHunk, ...] = ()
         """The latest steps that swapped words, the latest first."""
         self._disturbed: dict[int, int] = {}
         """For each line, the last overlooked edit that changed it."""
@@ -42,7 +50,7 @@ class Flips(Copyable):
         for hunk in hunks:
             self._disturbed.update(dict.fromkeys(hunk.removed + hunk.added, edit))
 
-    def add(self, hunks: Iterable[Hunk], edit: int, instruction: int) -> Step | None:
+    def add(self, hunks: Iterable[Hunk], edit: int, instruction: int) -> TrackedHunk | None:
         """Returns the edit's most reversed step, or None if none continues an earlier one."""
         if edit - self._forgot_at > 2 * MEMORY:
             self._forget_old(edit)
@@ -76,8 +84,8 @@ class Flips(Copyable):
         self._trails = {line: t for line, t in self._trails.items() if t[0].step.edit >= oldest}
         self._disturbed = {line: at for line, at in self._disturbed.items() if at >= oldest}
 
-    def _follow(self, hunk: Hunk, edit: int, instruction: int, new_trails: Trails) -> Step:
-        step = Step(hunk, edit, instruction, found=-edit, design=edit)
+    def _follow(self, hunk: Hunk, edit: int, instruction: int, new_trails: Trails) -> TrackedHunk:
+        step = TrackedHunk(hunk, edit, instruction, found=-edit, design=edit)
         removed_trails, added_trails = self._matches(step)
         if added_trails and self._is_another_slot(hunk, added_trails):
             added_trails = {}
@@ -117,13 +125,13 @@ class Flips(Copyable):
             marked[line] = (trail, *others[: _PLACES_PER_LINE - 1])
         new_trails.update(marked)
 
-    def _matches(self, step: Step) -> tuple[Matches, Matches]:
+    def _matches(self, step: TrackedHunk) -> tuple[Matches, Matches]:
         """The trails that the step's removed lines and its added lines have left in its place."""
         hunk, trails = step.hunk, self._trails
         removed, added = trails.keys() & hunk.removed, trails.keys() & hunk.added
         if not (removed or added):
             return {}, {}
-        earlier: dict[int, list[Step]] = {}  # each earlier step, once for each line that it shares
+        earlier: dict[int, list[TrackedHunk]] = {}  # each earlier step, once for each line that it shares
         for line in (*removed, *added):
             for trail in trails[line]:
                 earlier.setdefault(id(trail.step), []).append(trail.step)
@@ -142,7 +150,7 @@ class Flips(Copyable):
             trail.present or not trail.step.hunk.added or self._changed_since(hunk.removed, trail.step)
         )
 
-    def _is_same_place(self, step: Step, earlier: Step, lines_in_common: int) -> bool:
+    def _is_same_place(self, step: TrackedHunk, earlier: TrackedHunk, lines_in_common: int) -> bool:
         """By their neighbours. Where either has none to compare, any place matches."""
         hunk, then = step.hunk, earlier.hunk
         if step.edit - earlier.edit > MEMORY:
@@ -160,14 +168,14 @@ class Flips(Copyable):
             return lines_in_common >= _BLOCK_LINES and 2 * shared >= min(len(neighbours), len(old_neighbours))
         return shared > 0 or lines_in_common > 1
 
-    def _neighbours_differ(self, now: tuple[int, ...], then: tuple[int, ...], since: Step) -> bool:
+    def _neighbours_differ(self, now: tuple[int, ...], then: tuple[int, ...], since: TrackedHunk) -> bool:
         """Whether each has a neighbour that the other lacks, and that no edit since then explains."""
         return all(
             any(line not in other and not self._changed_since((line,), since) for line in lines)
             for lines, other in ((now, then), (then, now))
         )
 
-    def _changed_since(self, lines: tuple[int, ...], since: Step) -> bool:
+    def _changed_since(self, lines: tuple[int, ...], since: TrackedHunk) -> bool:
         """Whether that step's edit, or a later one, changed any of these lines."""
         return any(
             self._disturbed.get(line, 0) >= since.edit
@@ -175,7 +183,7 @@ class Flips(Copyable):
             for line in lines
         )
 
-    def _reworded_opposite(self, step: Step) -> Step | None:
+    def _reworded_opposite(self, step: TrackedHunk) -> TrackedHunk | None:
         """A recent replacement here that swapped mostly the same words the other way."""
         hunk = step.hunk
         if not (hunk.removed_words and hunk.added_words):
@@ -191,7 +199,7 @@ class Flips(Copyable):
         return None
 
 
-def _rank(step: Step) -> tuple[bool, int, bool]:
+def _rank(step: TrackedHunk) -> tuple[bool, int, bool]:
     return step.counted, step.reversals, step.returns
 
 

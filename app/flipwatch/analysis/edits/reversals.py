@@ -19,7 +19,7 @@ Story = tuple[tuple[int, int], ...]
 """Edits of the same lines in order, each with the design that it left."""
 
 
-class Step(Struct, frozen=True, gc=False):
+class TrackedHunk(Struct, frozen=True, gc=False):
     """One hunk in the file's history: it turned the design `found` into `design`."""
 
     hunk: Hunk
@@ -47,7 +47,7 @@ class Step(Struct, frozen=True, gc=False):
 class Trail(Struct, frozen=True, gc=False):
     """The latest change to one line in one place."""
 
-    step: Step
+    step: TrackedHunk
     present: bool
     """The step added the line, as opposed to removing it."""
     reversals: int = 0
@@ -69,15 +69,19 @@ def line_counts(matches: Matches, present: bool, instruction: int) -> Counts:
     }
 
 
-def follow_on(last: Step, step: Step, design: int, reversals: int, counted: bool) -> Step:
+def follow_on(
+    last: TrackedHunk, step: TrackedHunk, design: int, reversals: int, counted: bool
+) -> TrackedHunk:
     """`step` as the next in the story of `last`, whose neighbours it takes if it has none."""
     hunk = step.hunk
     if not (hunk.above or hunk.below) and (last.hunk.above or last.hunk.below):
         hunk = replace(hunk, above=last.hunk.above, below=last.hunk.below)
-    return Step(hunk, step.edit, step.instruction, last.design, design, reversals, last.story, counted)
+    return TrackedHunk(hunk, step.edit, step.instruction, last.design, design, reversals, last.story, counted)
 
 
-def judge(step: Step, removed: Matches, added: Matches, removed_counts: Counts, added_counts: Counts) -> Step:
+def judge(
+    step: TrackedHunk, removed: Matches, added: Matches, removed_counts: Counts, added_counts: Counts
+) -> TrackedHunk:
     """What a hunk amounts to. It corrects the counts in place, for the trails that the lines will leave."""
     hunk = step.hunk
     # The step that wrote what this one removes, and the step that dropped what this one adds.
@@ -105,7 +109,7 @@ def judge(step: Step, removed: Matches, added: Matches, removed_counts: Counts, 
     return follow_on(last, step, design, reversals, counted)
 
 
-def _main_step(matches: Matches, present: bool) -> Step | None:
+def _main_step(matches: Matches, present: bool) -> TrackedHunk | None:
     """The step that last changed the most reversed of these lines."""
     main, rank = None, (0, 0)
     for trail in matches.values():
@@ -114,7 +118,7 @@ def _main_step(matches: Matches, present: bool) -> Step | None:
     return main
 
 
-def _repeat(step: Step, removed: Matches, added: Matches) -> Step:
+def _repeat(step: TrackedHunk, removed: Matches, added: Matches) -> TrackedHunk:
     """The same change for a second time: something that we did not see took it back in between."""
     if len(removed) + len(added) < SHARE * (len(step.hunk.removed) + len(step.hunk.added)):
         return step
@@ -123,7 +127,11 @@ def _repeat(step: Step, removed: Matches, added: Matches) -> Step:
 
 
 def _hunk_reversals(
-    hunk: Hunk, removed_counts: Counts, added_counts: Counts, writer: Step | None, dropper: Step | None
+    hunk: Hunk,
+    removed_counts: Counts,
+    added_counts: Counts,
+    writer: TrackedHunk | None,
+    dropper: TrackedHunk | None,
 ) -> int:
     """How often the hunk as a whole has been reversed: the count that enough lines on either side reach."""
     removed = sorted(removed_counts.values(), reverse=True) if writer else []

@@ -29,7 +29,7 @@ class LaunchMeter:
         logs: FollowedLogs,
         estimate: OutputEstimate,
     ) -> None:
-        self.finder = SessionFinder(process.family, interactive=process.stdout is None)
+        self.finder = SessionFinder(process.processes, interactive=process.stdout is None)
         self._process, self._agent, self._logs, self._estimate = process, agent, logs, estimate
         self._output = None
         if process.stdout and process.stderr:

@@ -11,7 +11,7 @@ from flipwatch.model.limits import WARNING_SHARE
 from flipwatch.model.text import one_line, plain
 from flipwatch.tui.presenters.budget import gauges_of
 from flipwatch.tui.presenters.status import OUTCOMES
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from flipwatch_widgets.banner import Notice
 from flipwatch_widgets.drawing import Tone
 
@@ -25,19 +25,19 @@ _HEADINGS: dict[AlertKind, tuple[str, Tone]] = {
 }
 
 
-def standing_alert(state: RunState, tape: Tape, dismissed: Container[object]) -> Alert | None:
+def standing_alert(state: RunState, history: RunHistory, dismissed: Container[object]) -> Alert | None:
     """The newest that still holds, loud ones first."""
     newest = {(a.kind, a.message if a.kind == "trouble" else a.path): a for a in state.alerts}
-    standing = (a for a in newest.values() if a not in dismissed and _holds(a, state, tape))
+    standing = (a for a in newest.values() if a not in dismissed and _holds(a, state, history))
     return max(standing, key=lambda alert: (not alert.quiet, alert.position), default=None)
 
 
-def alert_notice(alert: Alert, tape: Tape) -> Notice:
+def alert_notice(alert: Alert, history: RunHistory) -> Notice:
     title, tone = _HEADINGS[alert.kind]
     notes = []
-    cause = tape.timeline.events[alert.position]
+    cause = history.timeline.events[alert.position]
     if alert.kind == "repeated-failure" and isinstance(cause, ToolResult):
-        call = tape.transcript.call_of(cause)
+        call = history.transcript.call_of(cause)
         notes = [f"{one_line(call.target if call else '', 70)}  ✗ {one_line(cause.text, 120)}"]
     return Notice(title, one_line(alert.message, 500), tone, tuple(notes), "x dismisses")
 
@@ -48,7 +48,7 @@ def end_notice(state: RunState) -> Notice:
     return Notice("■ Ended", reason or ending(state), OUTCOMES[state.outcome][1], notes, "x dismisses")
 
 
-def _holds(alert: Alert, state: RunState, tape: Tape) -> bool:
+def _holds(alert: Alert, state: RunState, history: RunHistory) -> bool:
     if alert.kind == "oscillation":
         file = state.files.by_path.get(alert.path)
         return file is not None and file.state == "oscillating"
@@ -57,6 +57,6 @@ def _holds(alert: Alert, state: RunState, tape: Tape) -> bool:
     if alert.kind == "budget-warning":
         return any(WARNING_SHARE <= (gauge.share or 0) < 1 for gauge in gauges_of(state, state.now))
     if alert.quiet:  # both say that nothing has been edited
-        edits = tape.edit_positions
+        edits = history.edit_positions
         return bisect_left(edits, alert.position) == bisect_left(edits, state.position)
     return True

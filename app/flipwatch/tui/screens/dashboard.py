@@ -16,7 +16,7 @@ from flipwatch.tui.presenters.edits import HeatRows
 from flipwatch.tui.presenters.notices import alert_notice, end_notice, standing_alert
 from flipwatch.tui.presenters.review import Review
 from flipwatch.tui.presenters.status import status_of
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from flipwatch_widgets.banner import Banner, Notice
 from flipwatch_widgets.context_chart import ChartView, ContextChart
 from flipwatch_widgets.finding_list import FindingList
@@ -58,17 +58,17 @@ class Dashboard(Vertical):
     output = getters.query_one(OutputLog)
     timeline = getters.query_one(TimelineBar)
 
-    def __init__(self, tape: Tape, playhead: Playhead, clock: Callable[[], float]) -> None:
+    def __init__(self, history: RunHistory, playhead: Playhead, clock: Callable[[], float]) -> None:
         super().__init__()
-        self._tape, self._playhead, self._clock = tape, playhead, clock
-        self._heat_rows = HeatRows(tape.busy_time)
+        self._history, self._playhead, self._clock = history, playhead, clock
+        self._heat_rows = HeatRows(history.busy_time)
         self._review: Review | None = None
         self._dismissed: set[Alert | Notice] = set()
         self._on_banner: Alert | Notice | None = None
         self._position = 0
         self._has_shown_figures = False
         self.with_results = False
-        self.with_findings = not tape.feed.live
+        self.with_findings = not history.feed.live
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
@@ -82,8 +82,8 @@ class Dashboard(Vertical):
     @property
     def review(self) -> Review:
         if self._review is None:
-            with self._tape.lock:
-                self._review = Review(self._tape.timeline.latest)
+            with self._history.lock:
+                self._review = Review(self._history.timeline.latest)
             self.findings.show(self._review.rows)
         return self._review
 
@@ -96,12 +96,12 @@ class Dashboard(Vertical):
             self.heatmap.move_to(self._heat_rows.paths.index(path))
 
     def snapshot(self) -> RunState:
-        with self._tape.lock:
+        with self._history.lock:
             return copy(self._playhead.state)
 
     def outdate_review(self) -> None:
         """New events have come. A look back keeps its findings, so that they hold still."""
-        if not (self._playhead.in_past and self._tape.running):
+        if not (self._playhead.in_past and self._history.running):
             self._review = None
 
     def dismiss_notice(self) -> None:
@@ -109,28 +109,28 @@ class Dashboard(Vertical):
             self._dismissed.add(self._on_banner)
 
     def show(self) -> None:
-        tape, playhead = self._tape, self._playhead
-        with tape.lock:
+        history, playhead = self._history, self._playhead
+        with history.lock:
             state = playhead.state
             self._position = state.position
             self.show_time()
             self._show_chart(state)
             self.heatmap.show(self._heat_rows.view_of(state))
             # Sized for the whole run, so that the panels hold still while the playhead moves.
-            self.heatmap.styles.height = len(tape.timeline.latest.files.by_path) + 2
-            self.output.show(tape.transcript.count(state.position))
-            loaded = tape.backlog is not None
-            self.timeline.display = playhead.in_past or (loaded and not tape.running)
+            self.heatmap.styles.height = len(history.timeline.latest.files.by_path) + 2
+            self.output.show(history.transcript.count(state.position))
+            loaded = history.backlog is not None
+            self.timeline.display = playhead.in_past or (loaded and not history.running)
             self.findings.display = loaded and self.with_findings
             self.on_resize()
             if self.timeline.display or self.findings.display:
-                self.timeline.show(self.review.timeline(playhead, tape.timeline.latest))
+                self.timeline.show(self.review.timeline(playhead, history.timeline.latest))
             self._on_banner = shown = self._most_pressing(state) if loaded else None
-            self.banner.show(alert_notice(shown, tape) if isinstance(shown, Alert) else shown)
+            self.banner.show(alert_notice(shown, history) if isinstance(shown, Alert) else shown)
 
     def _show_chart(self, state: RunState) -> None:
         """A long load's first figures do not wait for the plotting library to be imported."""
-        ready = self._has_shown_figures or self._tape.backlog is not None
+        ready = self._has_shown_figures or self._history.backlog is not None
         self.chart.show(chart_of(state, moving=self._moving) if ready else ChartView(empty="Loading…"))
         self._has_shown_figures |= state.spend.measured
 
@@ -141,26 +141,26 @@ class Dashboard(Vertical):
 
     def show_time(self) -> None:
         """What changes while nothing happens."""
-        tape = self._tape
-        with tape.lock:
+        history = self._history
+        with history.lock:
             state = self._playhead.state
-            ticking = tape.running and tape.backlog is not None and not self._playhead.in_past
+            ticking = history.running and history.backlog is not None and not self._playhead.in_past
             now = max(state.now, self._clock()) if ticking else state.now
-            self.status.show(status_of(state, tape, now))
+            self.status.show(status_of(state, history, now))
             now -= (now - state.now) % _METER_TICK_SECONDS
             self.meter.show(meter_of(state, now, moving=self._moving and state.phase == "running"))
 
     @property
     def _moving(self) -> bool:
-        return self._tape.running or self._playhead.in_past
+        return self._history.running or self._playhead.in_past
 
     def _most_pressing(self, state: RunState) -> Alert | Notice | None:
-        if self._tape.running:  # also while looking back: an alert is about now
-            return standing_alert(self._tape.timeline.latest, self._tape, self._dismissed)
+        if self._history.running:  # also while looking back: an alert is about now
+            return standing_alert(self._history.timeline.latest, self._history, self._dismissed)
         crowded_out = self.with_findings and self.has_class("crowded")  # the last finding tells the end
         ended = state.end and not crowded_out
         notices = self.review.what_if, end_notice(state) if ended else None
         return next((notice for notice in notices if notice and notice not in self._dismissed), None)
 
     def _entry(self, index: int) -> Entry:
-        return self._tape.transcript.entry(index, self._position, with_results=self.with_results)
+        return self._history.transcript.entry(index, self._position, with_results=self.with_results)

@@ -15,7 +15,7 @@ from flipwatch.model.text import one_line
 from flipwatch.model.units import counted
 from flipwatch.tui.controls import Controls
 from flipwatch.tui.presenters.versions import competing_designs, edit_lines, version_rows
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from flipwatch_widgets.diff_view import DiffLine, DiffView
 from flipwatch_widgets.drawing import Tone, letters
 from flipwatch_widgets.key_bar import Hint, KeyBar
@@ -47,10 +47,10 @@ class FileScreen(Screen[int | None]):
     versions = getters.query_one(VersionList)
     diff = getters.query_one("#diff", DiffView)
 
-    def __init__(self, file: FileHistory, tape: Tape, controls: Controls, *, follows: bool) -> None:
+    def __init__(self, file: FileHistory, history: RunHistory, controls: Controls, *, follows: bool) -> None:
         """With `follows`, it takes in new edits; otherwise it stays at the moment that `file` is from."""
         super().__init__()
-        self._file, self._tape, self._controls, self._follows = file, tape, controls, follows
+        self._file, self._history, self._controls, self._follows = file, history, controls, follows
 
     def compose(self) -> ComposeResult:
         file = self._file
@@ -83,13 +83,15 @@ class FileScreen(Screen[int | None]):
 
     def _list_versions(self, chosen: int) -> None:
         self.versions.set_title("Versions")
-        self.versions.set_rows(version_rows(self._file, self._tape.timeline.latest.kept.get(self._file.path)))
+        self.versions.set_rows(
+            version_rows(self._file, self._history.timeline.latest.kept.get(self._file.path))
+        )
         self.versions.move_to(chosen)
 
     async def _catch_up(self) -> None:
         """The cursor stays on its version, so that k keeps the one that the user was looking at."""
-        with self._tape.lock:
-            latest = self._tape.timeline.latest.files.by_path.get(self._file.path, self._file)
+        with self._history.lock:
+            latest = self._history.timeline.latest.files.by_path.get(self._file.path, self._file)
             if len(latest.marks) == len(self._file.marks):
                 return
             self._file, chosen = copy(latest), self.versions.cursor
@@ -121,7 +123,7 @@ class FileScreen(Screen[int | None]):
             self.dismiss(None)
 
     def _lines(self, version: int) -> list[DiffLine]:
-        edit = self._tape.timeline.events[self._file.marks[max(0, version - 1)].moment.position]
+        edit = self._history.timeline.events[self._file.marks[max(0, version - 1)].moment.position]
         assert isinstance(edit, Edit)
         if version:
             return edit_lines(edit)

@@ -18,7 +18,7 @@ from flipwatch.tui import keys
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.controls import Controls
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.run_history import Tape
+from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.breakdown import BreakdownScreen
 from flipwatch.tui.screens.dashboard import Dashboard
 from flipwatch.tui.screens.file import FileScreen
@@ -43,33 +43,33 @@ class RunScreen(Screen[None]):
     search_box = getters.query_one(SearchBox)
 
     class Grown(Message):
-        """The tape has new events."""
+        """The history has new events."""
 
-    def __init__(self, tape: Tape, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, history: RunHistory, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
-        self.tape, self.playhead, self._clock = tape, Playhead(tape), clock
+        self.history, self.playhead, self._clock = history, Playhead(history), clock
         self._painted = threading.Event()
         self._alerts_heard = 0
 
     def compose(self) -> ComposeResult:
-        yield Dashboard(self.tape, self.playhead, self._clock)
+        yield Dashboard(self.history, self.playhead, self._clock)
         yield KeyBar()
         yield SearchBox()
 
     def on_mount(self) -> None:
-        self.controls = Controls(self.app, self.tape)
+        self.controls = Controls(self.app, self.history)
         self._player = self.set_interval(_PLAY_SECONDS, self._play_on, pause=True)
         self.set_interval(1, self.dashboard.show_time)
         self._show()
         self._follow()
 
     def on_unmount(self) -> None:
-        self.tape.stop()
+        self.history.stop()
 
     @work(thread=True)
     def _follow(self) -> None:
         try:
-            self.tape.follow(self._announce_growth)
+            self.history.follow(self._announce_growth)
         except UserError as error:
             self.app.call_from_thread(self.app.exit, error)
 
@@ -83,23 +83,23 @@ class RunScreen(Screen[None]):
         self.dashboard.outdate_review()
         self._show()
         self.app.call_after_refresh(self._painted.set)
-        if self.tape.backlog is not None:
-            self._ring(self.tape.backlog)
+        if self.history.backlog is not None:
+            self._ring(self.history.backlog)
             self.controls.keep_up()
 
     def _ring(self, backlog: int) -> None:
-        alerts = self.tape.timeline.latest.alerts[self._alerts_heard :]
+        alerts = self.history.timeline.latest.alerts[self._alerts_heard :]
         self._alerts_heard += len(alerts)
         if loud := [alert for alert in alerts if alert.position >= backlog and not alert.quiet]:
             self.app.alarm(desktop_notification(loud[-1].message))
 
     def _show(self) -> None:
         self.dashboard.show()
-        tape, playhead = self.tape, self.playhead
-        if tape.running and not playhead.in_past:
+        history, playhead = self.history, self.playhead
+        if history.running and not playhead.in_past:
             self.key_bar.show(keys.live_hints(paused=playhead.state.phase == "paused"))
         else:
-            self.key_bar.show(keys.replay_hints(playing=playhead.playing, running=tape.running))
+            self.key_bar.show(keys.replay_hints(playing=playhead.playing, running=history.running))
         if playhead.playing:
             self._player.resume()
         else:
@@ -132,8 +132,8 @@ class RunScreen(Screen[None]):
     def action_details(self) -> None:
         state = self.dashboard.snapshot()
         if file := state.files.by_path.get(self.dashboard.selected_path or ""):
-            follows = self.tape.running and not self.playhead.in_past
-            self.app.push_screen(FileScreen(file, self.tape, self.controls, follows=follows), self._go_to)
+            follows = self.history.running and not self.playhead.in_past
+            self.app.push_screen(FileScreen(file, self.history, self.controls, follows=follows), self._go_to)
         else:
             self.notify("No file has been edited yet.")
 
@@ -191,7 +191,7 @@ class RunScreen(Screen[None]):
         self._go_to(0)
 
     def action_now(self) -> None:
-        self._go_to(self.tape.length)
+        self._go_to(self.history.length)
 
     def on_timeline_bar_sought(self, sought: TimelineBar.Sought) -> None:
         self.playhead.seek_share(sought.share)
