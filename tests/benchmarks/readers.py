@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from flipwatch.agents.recognise import open_log
+from flipwatch.agents.formats import recognise_file
 from flipwatch.analysis.state import RunState
 
 from .bench import Bench, Table, milliseconds
@@ -32,4 +32,4 @@ def measure(bench: Bench) -> Table:
 
 
 def _fold(log: Path) -> RunState:
-    return RunState().apply_all(open_log(log).read(final=True))
+    return RunState().apply_all(recognise_file(log).open().read(final=True))

@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from flipwatch.agents.recognise import recognise_file
+from flipwatch.agents.formats import recognise_file
 
 from . import peers
 from .bench import FLIPWATCH, Bench, Home, Table, milliseconds, ratio
@@ -32,8 +32,8 @@ def measure(bench: Bench) -> Table:
         shutil.rmtree(home.folder)
     for log in bench.real_logs:
         session = recognise_file(log)
-        if session.format == "log" and session.agent.name in PEER_FOLDERS:
-            agent, place = PEER_FOLDERS[session.agent.name]
+        if session.kind == "log" and session.format.name in PEER_FOLDERS:
+            agent, place = PEER_FOLDERS[session.format.name]
             home = Home(bench.new_folder())
             (home.folder / place).mkdir(parents=True)
             commands = _commands(agent, shutil.copy(log, home.folder / place))

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from flipwatch.agents.recognise import open_log, recognise_command
+from flipwatch.agents.formats import recognise_file
+from flipwatch.agents.launchers import recognise_command
 from flipwatch.analysis.state import RunState
 
 DATA = Path(__file__).parents[1] / "data"
@@ -37,7 +38,7 @@ def write_rows(path, rows):
 
 
 def events_in(path, kind=object):
-    return [event for event in open_log(path).read(final=True) if isinstance(event, kind)]
+    return [event for event in recognise_file(path).open().read(final=True) if isinstance(event, kind)]
 
 
 def state_of(path):

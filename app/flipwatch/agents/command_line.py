@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-_VERSION_OR_SUFFIX = re.compile(r"(?<=.)@[\w.-]*$|\.(?:exe|[cm]?js)$")
 
 
 @dataclass(frozen=True)
@@ -134,11 +131,6 @@ class CommandLine:
         while operands and self.parts[operands[0]].value in self.syntax.subcommands.split():
             operands.pop(0)
         return operands[-1] if operands and self.syntax.operand_is_prompt else None
-
-
-def program_name(word: str) -> str:
-    """`codex` for `/usr/bin/codex`, `codex.js` or `@openai/codex@latest`."""
-    return _VERSION_OR_SUFFIX.sub("", word.rpartition("/")[2])
 
 
 def _is_option(word: str) -> bool:

@@ -6,8 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from flipwatch.agents.agent import Agent, Format
-from flipwatch.agents.command_line import Syntax
+from flipwatch.agents.log_format import FileKind, LogFormat
 from flipwatch.logs.decoder import Decoder
 from flipwatch.model.events import Event, ModelCall, SessionStarted
 from flipwatch.model.usage import Count, Usage
@@ -63,18 +62,17 @@ class UsageLines(Decoder[_Row]):
                 row = self.rows.decode(nested)
         if row.usage and (usage := row.usage.classes()):
             if not self._calls:
-                yield SessionStarted(self.at, self._session, Generic.name)
+                yield SessionStarted(self.at, self._session, GenericFormat.name)
             self._calls += 1
             model = row.model if isinstance(row.model, str) else ""
             yield ModelCall(self.at, f"{self._session}:{self._calls}", self._session, model, usage)
 
 
-class Generic(Agent):
+class GenericFormat(LogFormat):
     name = "command"
     logs_tools = False
-    syntax = Syntax(operand_is_prompt=False)
 
-    def format_of(self, row: dict[str, Any]) -> Format | None:
+    def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         holders = (row, row.get("message"), row.get("response"))
         has_usage = any(isinstance(h, dict) and isinstance(h.get("usage"), dict) for h in holders)
         return "stream" if has_usage else None

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from flipwatch.agents.agent import Session
-from flipwatch.agents.recognise import recognise_file
+from flipwatch.agents.formats import recognise_file
+from flipwatch.agents.log_format import Session
 from flipwatch.analysis.state import RunState
 from flipwatch.cli.outputs import check_outputs
 from flipwatch.cli.supervising import conclude, settings_from, show_live, supervise

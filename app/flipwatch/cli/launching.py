@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from flipwatch.agents.recognise import agent_named
+from flipwatch.agents.launchers import agent_named
 from flipwatch.cli.outputs import check_outputs
 from flipwatch.cli.supervising import settings_from, supervise
 from flipwatch.model.errors import UserError

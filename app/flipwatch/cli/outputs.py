@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from flipwatch.agents import GENERIC
-from flipwatch.agents.recognise import recognise_file
+from flipwatch.agents.formats import USAGE_LINES, recognise_file
 from flipwatch.model.errors import UserError
 from flipwatch.runs.opening import is_journal
 from flipwatch.runs.store import stored_runs
@@ -44,6 +43,6 @@ def _kind_of_log(file: Path) -> str | None:
     # SQLite keeps a database's newest rows in a second file.
     log = Path(str(file.resolve()).removesuffix("-wal"))
     with suppress(UserError):
-        if not is_journal(log) and (agent := recognise_file(log).agent) is not GENERIC:
-            return f"a log of {agent.name}"
+        if not is_journal(log) and (format := recognise_file(log).format) is not USAGE_LINES:
+            return f"a log of {format.name}"
     return None

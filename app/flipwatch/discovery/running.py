@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 from psutil import Process
 
-from flipwatch.agents import GENERIC
-from flipwatch.agents.agent import CLOCK_SLACK_SECONDS, Agent, Environment, Session
 from flipwatch.agents.command_line import CommandLine
-from flipwatch.agents.recognise import recognise_command
+from flipwatch.agents.launcher import CLOCK_SLACK_SECONDS, Launcher
+from flipwatch.agents.launchers import GENERIC, recognise_command
+from flipwatch.agents.log_format import Environment, Session
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import ModelCall, Prompt, SessionStarted
 
@@ -24,7 +24,7 @@ _EVENTS_TO_PEEK = 20
 @dataclass(frozen=True)
 class RunningAgent:
     process: Process
-    agent: Agent = field(compare=False)
+    agent: Launcher = field(compare=False)
     cwd: Path = field(compare=False)
     command: CommandLine = field(compare=False)
     """As for a fresh session."""
@@ -82,7 +82,7 @@ def likely_sessions(
     rivals = [other for other in others if other.agent is ours.agent and other.cwd == ours.cwd]
     taken = {rival: rival.certain_session() for rival in rivals}
     rivals = [rival for rival in rivals if taken[rival] is None]
-    for session in ours.agent.sessions(ours.environment):
+    for session in ours.agent.format.sessions(ours.environment):
         if session.modified < ours.started or session in known or session in taken.values():
             continue
         start, prompt = opening_of(session)

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from psutil import Process
 
-from flipwatch.agents.agent import Agent, Session
+from flipwatch.agents.launcher import Launcher
+from flipwatch.agents.log_format import Environment, Session
 from flipwatch.discovery.running import RunningAgent, likely_sessions, running_agents
 from flipwatch.processes.process_tree import ProcessTree, is_alive
 
@@ -21,11 +22,12 @@ class SessionFinder:
     An interactive agent may open any number of sessions; any other opens one.
     """
 
-    def __init__(self, processes: ProcessTree, interactive: bool) -> None:
+    def __init__(self, processes: ProcessTree, interactive: bool, log_places: Environment) -> None:
+        self.log_places = log_places
         self.agents: list[RunningAgent] = []
-        self.seen: set[Agent] = set()
+        self.seen: set[Launcher] = set()
         """Every kind of agent that has run so far."""
-        self.accounted_for: Agent | None = None
+        self.accounted_for: Launcher | None = None
         """The kind of agent whose session the caller knows already."""
         self._processes, self._interactive = processes, interactive
         self._ours: set[RunningAgent] = set()
@@ -42,7 +44,11 @@ class SessionFinder:
         earlier = self.agents
         if (members := self._processes.members(quick=not final)) != self._members:
             self._members, self._changed_at = members, time.monotonic()
-        self.agents = [agent for agent in running_agents(members) if not agent.serves_others()]
+        self.agents = [
+            replace(agent, environment={**agent.environment, **self.log_places})
+            for agent in running_agents(members)
+            if not agent.serves_others()
+        ]
         self._ours.update(self.agents)
         self.seen.update(running.agent for running in self.agents)
         found = [s for s in self._sessions({*earlier, *self.agents}, known) if s not in known]
@@ -50,7 +56,7 @@ class SessionFinder:
         self._search_at = time.monotonic() + min(max(interval, _MIN_INTERVAL_SECONDS), _MAX_INTERVAL_SECONDS)
         return list(dict.fromkeys(found))
 
-    def unmatched_since(self, moment: float) -> set[Agent]:
+    def unmatched_since(self, moment: float) -> set[Launcher]:
         return {
             running.agent
             for running in self.agents

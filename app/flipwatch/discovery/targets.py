@@ -6,7 +6,8 @@ from pathlib import Path
 
 import psutil
 
-from flipwatch.agents.agent import Session
+from flipwatch.agents.launchers import agent_named
+from flipwatch.agents.log_format import Session
 from flipwatch.discovery.running import RunningAgent, likely_sessions, opening_of, running_agents
 from flipwatch.model.errors import UserError
 from flipwatch.supervisor.attached import Target
@@ -86,13 +87,15 @@ def _target_of_session(
 ) -> Target:
     start, _ = opening_of(session)
     cwd = Path(start.cwd) if start and start.cwd else Path.cwd()
-    targets = [_target_of_process(agent, everyone) for agent in candidates if agent.agent is session.agent]
+    targets = [
+        _target_of_process(agent, everyone) for agent in candidates if agent.agent.name == session.format.name
+    ]
     matching = [target for target in targets if target.session and _is_same(target.session, session)]
     if matching:
         return max(matching, key=lambda target: not target.hands_off)
     if vouched:
         raise UserError("that process is not writing that session")
-    return Target(session.agent, cwd, session, None, _UNSURE)
+    return Target(agent_named(session.format.name), cwd, session, None, _UNSURE)
 
 
 def _is_same(one: Session, other: Session) -> bool:

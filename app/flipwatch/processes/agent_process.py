@@ -16,6 +16,7 @@ from typing import Any
 
 import psutil
 
+from flipwatch.agents.launchers import MUST_BE_KILLED
 from flipwatch.model.errors import UserError
 from flipwatch.processes.keeper_link import KeeperLink
 from flipwatch.processes.pipe import Pipe, Relay
@@ -50,7 +51,14 @@ class AgentProcess:
             group = os.getpgrp() if wiring.keeps_terminal else 0
             try:
                 self._keeper = KeeperLink(
-                    "launch", marker, str(group), *argv, cwd=cwd, env=self.environment, **options
+                    "launch",
+                    marker,
+                    str(group),
+                    " ".join(MUST_BE_KILLED),
+                    *argv,
+                    cwd=cwd,
+                    env=self.environment,
+                    **options,
                 )
             except (OSError, ValueError) as error:
                 raise UserError(f"cannot start {argv[0]}: {getattr(error, 'strerror', error)}") from error

@@ -1,7 +1,9 @@
 """A small process that outlives the supervisor, so that the supervisor's death cannot lift a limit.
 
-    keeper launch SOCKET MARKER GROUP COMMAND...   be the command's parent, and stop it if the socket closes
-    keeper thaw SOCKET PID                         let that process and its children run if the socket closes
+    keeper launch SOCKET MARKER GROUP NAMES COMMAND...
+        Be the command's parent, and stop it if the socket closes. NAMES are the programs that get SIGKILL.
+    keeper thaw SOCKET PID
+        Let that process and its children run if the socket closes.
 
 It imports little, because the agent waits for it.
 """
@@ -20,7 +22,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _WRITE_SECONDS, _GRACE_SECONDS = 0.5, 0.8
 
 
-def launch(socket: int, marker: str, group: int, command: list[str]) -> None:
+def launch(socket: int, marker: str, group: int, must_be_killed: list[str], command: list[str]) -> None:
     """Reports the command's PID, or minus an errno, and later its exit status, each on a line."""
     if sys.platform == "linux":
         import ctypes
@@ -38,7 +40,7 @@ def launch(socket: int, marker: str, group: int, command: list[str]) -> None:
     os.closerange(0, 3)
     threading.Thread(target=_reap, args=(socket, pid), daemon=True).start()
     if not _released(socket):
-        _stop_everything(marker)
+        _stop_everything(marker, must_be_killed)
 
 
 def thaw(socket: int, pid: int) -> None:
@@ -72,7 +74,7 @@ def _reap(socket: int, command: int) -> None:
                 _tell(socket, os.waitstatus_to_exitcode(status))
 
 
-def _stop_everything(marker: str) -> None:
+def _stop_everything(marker: str, must_be_killed: list[str]) -> None:
     from pathlib import Path
 
     import psutil
@@ -85,7 +87,7 @@ def _stop_everything(marker: str) -> None:
     processes.thaw(writers := {write.process for write in writes})
     _wait_while(lambda: writes & writes_in(folder, writers), _WRITE_SECONDS)
     processes.freeze()
-    processes.ask_to_stop()
+    processes.ask_to_stop(must_be_killed)
     _wait_while(processes.members, _GRACE_SECONDS)
     processes.kill()
 
@@ -101,7 +103,7 @@ def main(job: str, socket: str, *arguments: str) -> None:
         signal.signal(number, lambda *_: None)  # unlike SIG_IGN, the command does not inherit this
     os.set_inheritable(int(socket), False)
     if job == "launch":
-        launch(int(socket), arguments[0], int(arguments[1]), list(arguments[2:]))
+        launch(int(socket), arguments[0], int(arguments[1]), arguments[2].split(), list(arguments[3:]))
     else:
         thaw(int(socket), int(arguments[0]))
 

@@ -4,13 +4,15 @@ import os
 import signal
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 from psutil import Process
+
+from flipwatch.processes.programs import program_index
 
 _MAX_SWEEPS = 100
 _KILL_WAIT_SECONDS = 2.0
@@ -76,14 +78,16 @@ class ProcessTree:
         _send(sorted(chosen, key=lambda process: -process.pid), signal.SIGCONT)
         self.frozen -= chosen
 
-    def ask_to_stop(self) -> None:
-        """Send each member the signal that leaves its session resumable, and let it act on it."""
-        from flipwatch.agents.recognise import recognise_command
-
+    def ask_to_stop(self, must_be_killed: Container[str]) -> None:
+        """Send SIGTERM and let each member act on it. The programs that are named get SIGKILL instead."""
         members = self.members()
         for process in members:
             with suppress(psutil.Error):
-                process.send_signal(recognise_command(process.cmdline())[0].stop_signal)
+                (
+                    process.terminate
+                    if program_index(process.cmdline(), must_be_killed) is None
+                    else process.kill
+                )()
         self.thaw(members)
 
     def kill(self) -> list[Process]:

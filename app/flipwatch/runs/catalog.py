@@ -6,8 +6,8 @@ from math import inf
 from pathlib import Path
 from typing import Literal
 
-from flipwatch.agents import AGENTS
-from flipwatch.agents.agent import Session
+from flipwatch.agents.formats import FORMATS
+from flipwatch.agents.log_format import Session
 from flipwatch.agents.stored import modified_time
 from flipwatch.analysis.state import RunState
 from flipwatch.model.errors import UserError
@@ -62,10 +62,10 @@ def entries() -> list[Entry]:
         for entry in sorted(found, key=lambda entry: (entry.live, entry.modified))
         for id in StoredRun(entry.path.parent).session_ids
     }
-    for session in (session for agent in AGENTS for session in agent.sessions(os.environ)):
+    for session in (session for format in FORMATS for session in format.sessions(os.environ)):
         if session.modified > supervised_until.get(session.id, -inf):
             found.append(
-                Entry(session, "session", session.id, session.agent.name, session in live, session.modified)
+                Entry(session, "session", session.id, session.format.name, session in live, session.modified)
             )
     return sorted(
         found, key=lambda entry: (not entry.live, entry.kind != "run" and entry.live, -entry.modified)

@@ -6,9 +6,8 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from flipwatch.agents import AGENTS
-from flipwatch.agents.agent import Session
-from flipwatch.agents.recognise import first_rows, open_log, session_at
+from flipwatch.agents.formats import FORMATS, first_rows, recognise_file, session_at
+from flipwatch.agents.log_format import Session
 from flipwatch.logs.log import Log
 from flipwatch.model.commands import Command, Reply
 from flipwatch.model.errors import UserError
@@ -43,7 +42,7 @@ def resolve(source: str) -> StoredRun | Session | Path:
 
 def _session_named(name: str) -> Session | None:
     """An agent's session by its id, or by the end of it that `flipwatch ls` shows."""
-    sessions = (session for agent in AGENTS for session in agent.sessions(os.environ))
+    sessions = (session for format in FORMATS for session in format.sessions(os.environ))
     matches = [session for session in sessions if len(name) >= SHORT_ID and session.id.endswith(name)]
     return matches[0] if len(matches) == 1 else None
 
@@ -58,7 +57,9 @@ def open_replay(source: str | StoredRun | Session, models: Mapping[str, ModelSet
         return Recording(read_journal(found.journal), still_running=found.is_live())
     if isinstance(found, Path) and is_journal(found):
         return Recording(read_journal(found))
-    return Recording(open_log(found) if isinstance(found, Path) else found.open(), PriceList(models or {}))
+    return Recording(
+        recognise_file(found).open() if isinstance(found, Path) else found.open(), PriceList(models or {})
+    )
 
 
 class Recording:

@@ -11,8 +11,9 @@ from shlex import quote
 
 import psutil
 
-from flipwatch.agents.agent import Agent, Session
 from flipwatch.agents.command_line import CommandLine
+from flipwatch.agents.launcher import Launcher
+from flipwatch.agents.log_format import Session
 from flipwatch.discovery.running import RunningAgent
 from flipwatch.discovery.session_finder import SessionFinder
 from flipwatch.model.events import Control, ControlsSet, Event, RunEnded, RunStarted
@@ -31,7 +32,7 @@ _ALIVE_CHECK_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class Target:
-    agent: Agent
+    agent: Launcher
     cwd: Path
     session: Session | None
     """None until the agent has written its first row."""
@@ -42,7 +43,7 @@ class Target:
 
 class AttachedAgent:
     def __init__(self, target: Target) -> None:
-        self.cwd, self.agent, self.logs_tools = target.cwd, target.agent, target.agent.logs_tools
+        self.cwd, self.agent, self.logs_tools = target.cwd, target.agent, target.agent.format.logs_tools
         self._target = target
         self._attached_at = time.time()
         self._logs = FollowedLogs()
@@ -51,7 +52,7 @@ class AttachedAgent:
         self._check_at = 0.0
         running = target.running
         relatives = ProcessTree(running.process, include_root=True) if running else None
-        self._finder = SessionFinder(relatives, interactive=True) if relatives else None
+        self._finder = SessionFinder(relatives, interactive=True, log_places={}) if relatives else None
         self.processes = None if target.hands_off else relatives
         self.is_shell_job = bool(self.processes and running and _is_shell_job(running.process))
         if target.session:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import psutil
 
+from flipwatch.agents.launchers import MUST_BE_KILLED
 from flipwatch.analysis.state import RunState
 from flipwatch.processes.process_tree import ProcessTree, Write, is_alive, name_of, writes_in
 from flipwatch.supervisor.observer import Observer
@@ -64,7 +65,7 @@ class Brakes:
         def has_exited() -> bool:
             return not any(map(is_alive, members))
 
-        processes.ask_to_stop()
+        processes.ask_to_stop(MUST_BE_KILLED)
         self._observer.wait(lambda: has_exited() or self._works_on(asked_at, spent), EXIT_WAIT_SECONDS)
         self._observer.wait(has_exited, _LAST_MOMENT_SECONDS)
         processes.freeze()

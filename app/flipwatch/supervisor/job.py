@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from flipwatch.agents import GENERIC
-from flipwatch.agents.agent import Agent
 from flipwatch.agents.command_line import CommandLine
-from flipwatch.agents.recognise import recognise_command
+from flipwatch.agents.launcher import Launcher
+from flipwatch.agents.launchers import GENERIC, recognise_command
 from flipwatch.supervisor.shell import PLACEHOLDER, TASK_VARIABLE, refer_to_task, script_index
 
 Mode = Literal["screen", "headless", "interactive"]
@@ -26,10 +25,10 @@ class Job:
     task: str
     cwd: Path
     mode: Mode
-    named_agent: Agent | None = None
+    named_agent: Launcher | None = None
 
     @property
-    def agent(self) -> Agent:
+    def agent(self) -> Launcher:
         return self.named_agent or recognise_command(self.template)[0]
 
     @property

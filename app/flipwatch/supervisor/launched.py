@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from flipwatch.agents import AGENTS, GENERIC
+from flipwatch.agents.launchers import AGENTS, GENERIC
 from flipwatch.model.events import Control, ControlsSet, Event, RunEnded, RunStarted, Trouble
 from flipwatch.model.text import encodable
 from flipwatch.pricing.tokens import count_tokens
@@ -43,7 +43,7 @@ class LaunchedAgent:
 
     @property
     def logs_tools(self) -> bool:
-        return self._meter.logs_tools if self._meter else self.job.is_direct and self.agent.logs_tools
+        return self._meter.logs_tools if self._meter else self.job.is_direct and self.agent.format.logs_tools
 
     @property
     def has_ended(self) -> bool:

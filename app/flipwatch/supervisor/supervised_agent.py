@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from flipwatch.agents.agent import Agent
+from flipwatch.agents.launcher import Launcher
 from flipwatch.model.events import ControlsSet, Event, RunEnded, RunStarted
 from flipwatch.processes.process_tree import ProcessTree
 
@@ -14,7 +14,7 @@ class SupervisedAgent(Protocol):
     def cwd(self) -> Path: ...
 
     @property
-    def agent(self) -> Agent: ...
+    def agent(self) -> Launcher: ...
 
     @property
     def processes(self) -> ProcessTree | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from flipwatch.agents.recognise import agent_named
+from flipwatch.agents.launchers import agent_named
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Control, LimitsSet, RunEnded, Trouble
 from flipwatch.model.limits import Limits

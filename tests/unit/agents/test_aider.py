@@ -3,8 +3,7 @@ import shutil
 
 import pytest
 
-from flipwatch.agents.agent import Session
-from flipwatch.agents.aider import Aider
+from flipwatch.agents.aider.launcher import Aider
 from flipwatch.analysis.state import RunState
 from flipwatch.model.usage import Usage
 from support.agent_trials import (
@@ -64,13 +63,11 @@ def test_a_launch_is_read_with_the_history_at_the_root_of_its_repository(tmp_pat
     for folder in ("scratch", "project/.git", "project/src"):
         (tmp_path / folder).mkdir(parents=True)
     launch = AIDER.prepare(command("aider a.py"), tmp_path / "scratch")
-    session = Session(AIDER, launch.session_id, launch.log)
-    shutil.copy(CAPTURE / "analytics.jsonl", launch.log)
+    shutil.copy(CAPTURE / "analytics.jsonl", launch.command.value_of("--analytics-log"))
     shutil.copy(CAPTURE / "aider.chat.history.md", tmp_path / "project/.aider.chat.history.md")
 
     with process_with(*launch.command.argv, cwd=tmp_path / "project/src") as process:
-        assert AIDER.session_of(process) == session
-        state = RunState().apply_all(AIDER.open(session).read())
+        state = RunState().apply_all(AIDER.session_of(process).open().read())
 
     assert (state.session, state.spend.usage) == (launch.session_id, WITH_THE_CACHE)
 
@@ -94,4 +91,4 @@ def test_a_successor_keeps_the_files_and_gets_its_prompt_as_a_message(prompt):
 def test_spoilt_rows_are_counted_and_never_raise():
     path = CAPTURE / "analytics.jsonl"
 
-    assert fold_with_each_field_spoilt(AIDER.log_decoder(path), path).damaged_lines
+    assert fold_with_each_field_spoilt(AIDER.format.log_decoder(path), path).damaged_lines

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from flipwatch.agents.claude_code import ClaudeCode
+from flipwatch.agents.claude_code.launcher import ClaudeCode
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Prompt
 from flipwatch.model.usage import Usage
@@ -113,8 +113,10 @@ def test_only_what_the_user_typed_is_a_prompt(tmp_path):
 def test_spoilt_rows_are_counted_and_never_raise():
     log = CAPTURES / "interactive.jsonl"
 
-    assert fold_with_each_field_spoilt(CLAUDE.log_decoder(log), log).damaged_lines
-    assert fold_with_each_field_spoilt(CLAUDE.stream_decoder(), CAPTURES / "fork-stdout.jsonl").damaged_lines
+    assert fold_with_each_field_spoilt(CLAUDE.format.log_decoder(log), log).damaged_lines
+    assert fold_with_each_field_spoilt(
+        CLAUDE.format.stream_decoder(), CAPTURES / "fork-stdout.jsonl"
+    ).damaged_lines
 
 
 @pytest.mark.parametrize(

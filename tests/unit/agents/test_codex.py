@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from flipwatch.agents.codex import Codex
-from flipwatch.agents.recognise import open_log
+from flipwatch.agents.codex.launcher import Codex
+from flipwatch.agents.formats import recognise_file
 from flipwatch.logs.growing_file import zstd
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, ModelCall, Output, PhaseChanged, Prompt, ToolCall, ToolResult
@@ -154,7 +154,7 @@ def test_subagents_are_found_on_later_days_at_any_depth_and_compressed(tmp_path)
 
 
 def test_a_subagent_is_found_once_its_first_row_is_whole(tmp_path):
-    log = open_log(write_rows(tmp_path / "rollout-a.jsonl", [meta()]))
+    log = recognise_file(write_rows(tmp_path / "rollout-a.jsonl", [meta()])).open()
     (tmp_path / "rollout-b.jsonl").write_text('{"type":')
     list(log.read())
 
@@ -233,15 +233,15 @@ def test_stdout_gives_the_threads_sum_and_says_that_subagents_are_missing(tmp_pa
 
 
 def test_spoilt_rows_are_counted_and_never_raise():
-    assert fold_with_each_field_spoilt(CODEX.log_decoder(MAIN), MAIN).damaged_lines
-    assert fold_with_each_field_spoilt(CODEX.log_decoder(SUBAGENT), SUBAGENT).damaged_lines
-    assert fold_with_each_field_spoilt(CODEX.stream_decoder(), STDOUT).damaged_lines
+    assert fold_with_each_field_spoilt(CODEX.format.log_decoder(MAIN), MAIN).damaged_lines
+    assert fold_with_each_field_spoilt(CODEX.format.log_decoder(SUBAGENT), SUBAGENT).damaged_lines
+    assert fold_with_each_field_spoilt(CODEX.format.stream_decoder(), STDOUT).damaged_lines
 
 
 def test_only_main_threads_are_sessions(home, stored):
-    assert [session.id for session in CODEX.sessions({"HOME": str(home)})] == [MAIN_ID]
-    assert CODEX.find(MAIN_ID, {"CODEX_HOME": str(home / ".codex")}).path == stored[0]
-    assert CODEX.find(MAIN_ID[:-1], {"HOME": str(home)}) is None
+    assert [session.id for session in CODEX.format.sessions({"HOME": str(home)})] == [MAIN_ID]
+    assert CODEX.format.find(MAIN_ID, {"CODEX_HOME": str(home / ".codex")}).path == stored[0]
+    assert CODEX.format.find(MAIN_ID[:-1], {"HOME": str(home)}) is None
 
 
 def test_a_process_is_tied_to_the_one_main_thread_that_it_holds(stored, tmp_path):

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from flipwatch.agents.dsh import DeepSeekHarness
 from flipwatch.agents.dsh.folders import folder_name
-from flipwatch.agents.recognise import open_log
+from flipwatch.agents.dsh.launcher import DeepSeekHarness
+from flipwatch.agents.formats import recognise_file
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, ModelCall, PhaseChanged, Prompt, SessionStarted, ToolCall, ToolResult
 from flipwatch.model.usage import Usage
@@ -103,12 +103,12 @@ def test_older_formats_and_streams(name, usage, accuracy):
 def test_spoilt_fields_in_a_log_are_damage_at_worst(name, tmp_path):
     rows = tmp_path / "rows"  # without the header, where a spoilt version is an error of its own
     rows.write_text((DATA / f"dsh/{name}.jsonl").read_text().partition("\n")[2])
-    assert fold_with_each_field_spoilt(DSH.log_decoder(rows), rows).spend.usage.input >= 20290
+    assert fold_with_each_field_spoilt(DSH.format.log_decoder(rows), rows).spend.usage.input >= 20290
 
 
 @pytest.mark.parametrize("name", ["sdk", "acp", "headless-subagent"])
 def test_spoilt_fields_in_a_stream_are_damage_at_worst(name):
-    state = fold_with_each_field_spoilt(DSH.stream_decoder(), DATA / f"dsh/{name}.jsonl")
+    state = fold_with_each_field_spoilt(DSH.format.stream_decoder(), DATA / f"dsh/{name}.jsonl")
     assert state.spend.usage.input >= 20339
 
 
@@ -148,7 +148,7 @@ def test_a_fork_of_a_fork_starts_at_its_last_marker(tmp_path):
 
 
 def test_descendants_are_found_as_they_appear_and_other_sessions_are_not(tmp_path):
-    followed = open_log(log(tmp_path / "main", [reply(1)]))
+    followed = recognise_file(log(tmp_path / "main", [reply(1)])).open()
     assert len(list(followed.read())) == 2
     log(tmp_path / "child", [reply(2)], parentSession="main", origin="subagent")
     log(tmp_path / "grandchild", [reply(3)], parentSession="child", origin="subagent")
@@ -160,7 +160,7 @@ def test_descendants_are_found_as_they_appear_and_other_sessions_are_not(tmp_pat
 
 def test_the_highest_format_wins_even_if_it_appears_later(tmp_path):
     old = log(tmp_path / "s", [reply(10)], version=3)
-    followed = open_log(old)
+    followed = recognise_file(old).open()
     list(followed.read())
     log(tmp_path / "s", [reply(10), reply(20, step=2)])
     assert [event.usage.input for event in followed.read(True) if isinstance(event, ModelCall)] == [20]
@@ -233,9 +233,9 @@ def test_main_sessions_are_listed_and_found(project, home):
     odd = "run 1/é~"
     assert folder_name(odd) == "run~00201~002F~00E9~007E"
     path = log(project / folder_name(odd), [], id=odd)
-    assert {session.id for session in DSH.sessions({"HOME": str(home)})} == {PARENT, odd}
-    assert DSH.find(odd, {"DSH_HOME": str(home / ".dsh")}).path == path
-    assert DSH.find(CHILD, {"HOME": str(home)}) is None
+    assert {session.id for session in DSH.format.sessions({"HOME": str(home)})} == {PARENT, odd}
+    assert DSH.format.find(odd, {"DSH_HOME": str(home / ".dsh")}).path == path
+    assert DSH.format.find(CHILD, {"HOME": str(home)}) is None
 
 
 def test_a_process_is_tied_to_the_one_main_session_that_it_locks(project):

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from flipwatch.agents.gemini_cli import GeminiCli
-from flipwatch.agents.recognise import open_log
+from flipwatch.agents.formats import recognise_file
+from flipwatch.agents.gemini_cli.launcher import GeminiCli
 from flipwatch.model.events import ModelCall, Output, Prompt, ToolCall, ToolResult, Totals
 from flipwatch.model.usage import Usage
 from support.agent_trials import (
@@ -103,7 +103,7 @@ def test_a_command_that_exits_with_an_error_has_failed(tmp_path):
 def test_an_older_session_is_one_document_that_is_followed_through_its_rewrites(tmp_path):
     path = tmp_path / "session.json"
     path.write_text(json.dumps(HEADER | {"messages": [reply("a")]}, indent=2))
-    log = open_log(path)
+    log = recognise_file(path).open()
     assert [event.id for event in log.read() if isinstance(event, ModelCall)] == ["a"]
 
     longer = json.dumps(HEADER | {"messages": [reply("a"), reply("b")]}, indent=2)
@@ -115,17 +115,17 @@ def test_an_older_session_is_one_document_that_is_followed_through_its_rewrites(
 
 
 def test_spoilt_rows_are_counted_and_never_raise():
-    assert fold_with_each_field_spoilt(GEMINI.log_decoder(MAIN), MAIN).damaged_lines
-    assert fold_with_each_field_spoilt(GEMINI.stream_decoder(), STDOUT).damaged_lines
+    assert fold_with_each_field_spoilt(GEMINI.format.log_decoder(MAIN), MAIN).damaged_lines
+    assert fold_with_each_field_spoilt(GEMINI.format.stream_decoder(), STDOUT).damaged_lines
 
 
 def test_the_stub_that_a_resume_leaves_is_not_the_session(home, stored):
     for name in (stored.name.replace("T10-12", "T10-13"), stored.name.replace("T10-12", "T10-12-1")):
         write_rows(stored.with_name(name), [HEADER | {"sessionId": MAIN_ID}])
 
-    assert [session.path for session in GEMINI.sessions({"HOME": str(home)})] == [stored]
-    assert GEMINI.find(MAIN_ID, {"GEMINI_CLI_HOME": str(home)}).path == stored
-    assert GEMINI.find(MAIN_ID[:-1] + "0", {"HOME": str(home)}) is None
+    assert [session.path for session in GEMINI.format.sessions({"HOME": str(home)})] == [stored]
+    assert GEMINI.format.find(MAIN_ID, {"GEMINI_CLI_HOME": str(home)}).path == stored
+    assert GEMINI.format.find(MAIN_ID[:-1] + "0", {"HOME": str(home)}) is None
 
 
 @pytest.mark.parametrize(("mode", "is_tied"), [("-p", True), ("-i", False)])

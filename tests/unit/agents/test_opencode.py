@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from flipwatch.agents.opencode import OpenCode
+from flipwatch.agents.formats import recognise_file
 from flipwatch.agents.opencode.database import snapshot
-from flipwatch.agents.recognise import open_log
+from flipwatch.agents.opencode.launcher import OpenCode
 from flipwatch.analysis.state import RunState
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, ModelCall, Output, Prompt, SessionStarted, ToolCall, ToolResult
@@ -67,7 +67,7 @@ def store(home):
 
 @pytest.fixture
 def news(store):
-    log = open_log(store.path)
+    log = recognise_file(store.path).open()
     list(log.read())
     return lambda kind=object: [event for event in log.read() if isinstance(event, kind)]
 
@@ -181,7 +181,7 @@ def test_each_way_to_edit(store, news):
 def test_a_database_at_rest_is_neither_opened_again_nor_littered(store, monkeypatch):
     store.database.close()
     os.utime(store.path, (1, 1))
-    log = open_log(store.path)
+    log = recognise_file(store.path).open()
     assert list(log.read())
     assert list(store.path.parent.iterdir()) == [store.path]
     monkeypatch.delattr(sqlite3, "connect")
@@ -196,11 +196,11 @@ def test_only_conversations_can_be_read_and_nothing_written(store, sql):
 
 def test_bad_paths_are_named(store, tmp_path):
     with pytest.raises(UserError, match="holds no session 'nope'"):
-        open_log(Path(f"{store.path}#nope"))
+        recognise_file(Path(f"{store.path}#nope")).open()
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
         other.execute("CREATE TABLE things (name)")
     with pytest.raises(UserError, match="as OpenCode's database: no such table"):
-        open_log(tmp_path / "other.db")
+        recognise_file(tmp_path / "other.db").open()
 
 
 def test_spoilt_rows_are_damage_at_worst(store):
@@ -214,13 +214,15 @@ def test_spoilt_rows_are_damage_at_worst(store):
     assert state.spend.usage.input == 474
     assert "a\ufffd" in [output.text for output in events_in(store.path, Output)]
     assert state.damaged_lines > len(ODD_VALUES)
-    assert fold_with_each_field_spoilt(OPENCODE.stream_decoder(), DATA / "opencode/stdout.jsonl").spend.calls
+    assert fold_with_each_field_spoilt(
+        OPENCODE.format.stream_decoder(), DATA / "opencode/stdout.jsonl"
+    ).spend.calls
 
 
 def test_main_sessions_are_listed_and_found(store, home, tmp_path):
-    assert {session.id for session in OPENCODE.sessions({"HOME": str(home)})} == {PARENT, FORK}
-    assert OPENCODE.find(FORK, {"XDG_DATA_HOME": str(home / ".local/share")}).path == store.path
-    assert OPENCODE.find(FORK, {"OPENCODE_DB": str(tmp_path / "none.db")}) is None
+    assert {session.id for session in OPENCODE.format.sessions({"HOME": str(home)})} == {PARENT, FORK}
+    assert OPENCODE.format.find(FORK, {"XDG_DATA_HOME": str(home / ".local/share")}).path == store.path
+    assert OPENCODE.format.find(FORK, {"OPENCODE_DB": str(tmp_path / "none.db")}) is None
 
 
 @pytest.mark.parametrize(

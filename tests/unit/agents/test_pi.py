@@ -4,7 +4,7 @@ import os
 import psutil
 import pytest
 
-from flipwatch.agents.pi import Pi
+from flipwatch.agents.pi.launcher import Pi
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, ModelCall, PhaseChanged, Prompt, ToolCall
 from flipwatch.model.usage import Usage
@@ -66,7 +66,7 @@ def test_the_log_and_stdout_give_the_same_ids():
 def test_spoilt_fields_are_damage_at_worst(path, tmp_path):
     rows = tmp_path / "rows"  # without the header, where a spoilt version is an error of its own
     rows.write_text(path.read_text().partition("\n")[2])
-    assert fold_with_each_field_spoilt(PI.stream_decoder(), rows).spend.usage.input >= 20663
+    assert fold_with_each_field_spoilt(PI.format.stream_decoder(), rows).spend.usage.input >= 20663
 
 
 def test_work_beside_the_conversation_is_spend_but_not_context(tmp_path):
@@ -128,9 +128,10 @@ def test_sessions_are_found_wherever_pi_was_told_to_keep_them(home, tmp_path):
     write_rows(home / "set/2027_b.jsonl", [])
     write_rows(tmp_path / "2027_c.jsonl", [])
     (home / ".pi/agent/settings.json").write_text(json.dumps({"sessionDir": "~/set"}))
-    pi.prepare(command(f"pi --session-dir {tmp_path} -p go"), tmp_path)
-    assert {session.id for session in pi.sessions(environment)} == {"my_run", "b", "c"}
-    assert (pi.find("my_run", environment).path, pi.find("run", environment)) == (usual, None)
+    moved = pi.prepare(command(f"pi --session-dir {tmp_path} -p go"), tmp_path).log_places
+    assert {session.id for session in pi.format.sessions(environment)} == {"my_run", "b"}
+    assert {session.id for session in pi.format.sessions(environment | moved)} == {"my_run", "c"}
+    assert (pi.format.find("my_run", environment).path, pi.format.find("run", environment)) == (usual, None)
 
 
 def test_a_process_is_tied_only_by_what_it_tells_its_tools():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flipwatch.agents.recognise import open_log, recognise_file
+from flipwatch.agents.formats import recognise_file
 from flipwatch.analysis.state import RunState
 from flipwatch.logs import growing_file, records
 from flipwatch.logs.growing_file import zstd
@@ -96,7 +96,7 @@ def test_frames_after_a_corrupt_one_are_read(tmp_path):
 
 def test_a_log_that_shrinks_or_is_replaced_counts_nothing_twice(tmp_path):
     path = saved(tmp_path, b"".join(LINES[:12]))
-    log, state = open_log(path), RunState()
+    log, state = recognise_file(path).open(), RunState()
 
     for content in (LINES[:12], LINES[:4], [b"\n", *LINES]):
         path.unlink()
@@ -124,9 +124,9 @@ def test_spoilt_bytes_give_the_same_events_however_they_arrive(tmp_path_factory,
     path = saved(tmp_path_factory.mktemp("log"), b"")
 
     def follow():
-        is_log = session.format == "log"
+        is_log = session.kind == "log"
         return JsonLinesLog(
-            path, lambda: session.agent.log_decoder(path) if is_log else session.agent.stream_decoder()
+            path, lambda: session.format.log_decoder(path) if is_log else session.format.stream_decoder()
         )
 
     growing, piecemeal, written = follow(), [], 0
@@ -150,13 +150,13 @@ def test_spoilt_bytes_give_the_same_events_however_they_arrive(tmp_path_factory,
 )
 def test_a_file_that_is_no_log_is_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(UserError, match=cause):
-        open_log(saved(tmp_path, content))
+        recognise_file(saved(tmp_path, content)).open()
 
 
 def test_a_line_past_the_limit_is_refused_afterwards_and_skipped_in_a_live_run(tmp_path):
     path = saved(tmp_path, b"".join([*LINES[:5], b"x" * (records.MAX_LINE_BYTES + 1), b"\n", *LINES[5:]]))
 
-    live = RunState().apply_all(open_log(path).read())
+    live = RunState().apply_all(recognise_file(path).open().read())
 
     assert (live.damaged_lines, live.spend.usage) == (1, state_of(CLEAN).spend.usage)
     with pytest.raises(UserError, match="longer than 64 MiB"):

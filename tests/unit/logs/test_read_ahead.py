@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from benchmarks.logs.generate import generate
-from flipwatch.agents.recognise import open_log
+from flipwatch.agents.formats import recognise_file
 from flipwatch.logs import log
 from flipwatch.logs.read_ahead import read_ahead
 from flipwatch.model.errors import UserError
@@ -32,11 +32,11 @@ def test_a_log_read_ahead_gives_the_same_events_once(agent, tmp_path, monkeypatc
     path = next((DATA / "claude-code/subagent-files").glob("*.jsonl"))
     if agent != "with subagents":
         path = tmp_path / generate(agent, tmp_path, 4).logs[0]
-    expected = list(open_log(path).read(final=True))
+    expected = list(recognise_file(path).open().read(final=True))
     monkeypatch.setattr(log, "_READ_AHEAD_BYTES", 0)
     monkeypatch.setattr(log, "can_read_ahead", lambda: True)
 
-    ahead = open_log(path)
+    ahead = recognise_file(path).open()
 
     assert list(ahead.read(final=True)) == expected
     assert (list(ahead.read(final=True)), ahead.progress) == ([], 1)

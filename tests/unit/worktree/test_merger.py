@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from flipwatch.agents.recognise import open_log
+from flipwatch.agents.formats import recognise_file
 from flipwatch.diffs.edits import changes_between, edit_of
 from flipwatch.model.events import Change, Edit, ModelCall
 from flipwatch.model.usage import Usage
@@ -272,7 +272,7 @@ def test_a_recorded_pendulum_is_fourteen_edits(tmp_path, agent, lag):
     for row in rest:
         timeline.seen(row["time"] - 0.02, row["content"], lag=0.02)
     known_at = 0
-    for event in open_log(RECORDINGS / f"{agent}.jsonl").read(final=True):
+    for event in recognise_file(RECORDINGS / f"{agent}.jsonl").open().read(final=True):
         timeline.logged(known_at := max(known_at, event.at + lag, first["time"]), event)
     edits = timeline.play()
     assert [timeline.versions.text(edit.after) for edit in edits] == [row["content"] for row in rest]

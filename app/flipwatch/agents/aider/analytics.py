@@ -1,6 +1,6 @@
 """Decode aider's analytics log, which has each call's unrounded counts but not the cache's share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -29,16 +29,13 @@ class Analytics(Decoder[_Row]):
     rows = msgspec.json.Decoder(_Row)
     row_types = frozenset({"None"})  # no row has a `type`, so any that does not parse is damaged
 
-    def __init__(self, name: str, find_history: Callable[[], Path | None]) -> None:
-        self._name, self._find_history = name, find_history
-        self._history: History | None = None
+    def __init__(self, name: str, history: Path | None) -> None:
+        self._name, self._history = name, History(history) if history else None
         self._session = ""
         self._launches = self._calls = 0
 
     def decode(self, row: _Row) -> Iterator[Event]:
         self.at = row.time or self.at
-        if not (self._history or self._calls) and (path := self._find_history()):
-            self._history = History(path)
         if row.event == "launched":
             self._session = ""
         elif row.event in ("message_send_starting", "message_send"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from flipwatch.agents.agent import Session
+from flipwatch.agents.log_format import Session
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, Event, ModelCall, ModelDescribed, SessionStarted, Totals, Trouble
 from flipwatch.model.text import encodable

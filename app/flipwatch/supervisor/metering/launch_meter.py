@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from flipwatch.agents import GENERIC
-from flipwatch.agents.agent import Agent, Launch, Session
+from flipwatch.agents.launcher import Launch, Launcher
+from flipwatch.agents.launchers import GENERIC
+from flipwatch.agents.log_format import Session
 from flipwatch.discovery.session_finder import SessionFinder
 from flipwatch.model.events import Event, ModelCall, Trouble
 from flipwatch.processes.agent_process import AgentProcess
@@ -24,12 +25,14 @@ class LaunchMeter:
     def __init__(
         self,
         process: AgentProcess,
-        agent: Agent,
+        agent: Launcher,
         launch: Launch,
         logs: FollowedLogs,
         estimate: OutputEstimate,
     ) -> None:
-        self.finder = SessionFinder(process.processes, interactive=process.stdout is None)
+        self.finder = SessionFinder(
+            process.processes, interactive=process.stdout is None, log_places=launch.log_places
+        )
         self._process, self._agent, self._logs, self._estimate = process, agent, logs, estimate
         self._output = None
         if process.stdout and process.stderr:
@@ -40,10 +43,8 @@ class LaunchMeter:
         self._log_due = process.started + _LOG_DUE_SECONDS
         self._look_at = 0.0
         self._has_log = self._has_usage_lines = False
-        self._reported_missing: set[Agent] = set()
-        if launch.log:
-            self._follow(Session(agent, launch.session_id, launch.log))
-        elif launch.session_id:
+        self._reported_missing: set[Launcher] = set()
+        if launch.session_id:
             self._standby.expect(agent, launch.session_id)
 
     @property
@@ -52,9 +53,9 @@ class LaunchMeter:
             return (
                 bool(self.finder.seen)
                 and not self._reported_missing
-                and all(a.logs_tools for a in self.finder.seen)
+                and all(a.format.logs_tools for a in self.finder.seen)
             )
-        return self._agent.logs_tools and (
+        return self._agent.format.logs_tools and (
             self._has_log or not (self._reported_missing or self._standby.in_use)
         )
 
@@ -84,7 +85,7 @@ class LaunchMeter:
 
     def _look_for_logs(self, now: float, final: bool) -> None:
         for id, agent in self._standby.awaited.items():
-            if session := agent.find(id, self._process.environment):
+            if session := agent.format.find(id, {**self._process.environment, **self.finder.log_places}):
                 self._follow(session)
         if self._agent is GENERIC:
             self.finder.notice_exits()
@@ -99,7 +100,7 @@ class LaunchMeter:
         self._logs.follow(session, self._process.started, may_have_past=session.id != self._new_session)
         self._standby.found_log(session.id)
         self._has_log = True
-        if self._output and session.agent is self._agent and session.agent.logs_tools:
+        if self._output and session.format.name == self._agent.name and session.format.logs_tools:
             self._output.shows_stdout = False  # the log has it all
 
     def _report_missing_logs(self, now: float, final: bool) -> Iterator[Trouble]:

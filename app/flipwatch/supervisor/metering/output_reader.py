@@ -7,23 +7,23 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from flipwatch.agents import AGENTS, GENERIC
-from flipwatch.agents.agent import Agent
 from flipwatch.agents.generic import UsageLines
+from flipwatch.agents.launcher import Launcher
+from flipwatch.agents.launchers import AGENTS, GENERIC
 from flipwatch.logs.decoder import MALFORMED, Decoder
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Damage, Event, SessionStarted, Trouble
 from flipwatch.processes.pipe import Pipe
 from flipwatch.supervisor.metering.printed import ShownText, WholeLines, split_rows
 
-Printed = tuple[Agent, Event]
+Printed = tuple[Launcher, Event]
 """An event, with the agent in whose stream it stood; GENERIC for all other output."""
 
 
 class OutputReader:
     """Gives rows to the decoder of whichever agent printed them, and the rest to the transcript."""
 
-    def __init__(self, stdout: Pipe, stderr: Pipe, agent: Agent, name: str) -> None:
+    def __init__(self, stdout: Pipe, stderr: Pipe, agent: Launcher, name: str) -> None:
         self.text = b""
         """What was printed as text in the latest read."""
         self.printed_to_stdout = False
@@ -32,7 +32,7 @@ class OutputReader:
         self._stderr, self._stderr_lines, self._shown_stderr = stderr, WholeLines(), ShownText("stderr")
         self._launched = agent
         self._usage_lines = UsageLines(name)
-        self._stream = None if agent is GENERIC else (agent, agent.stream_decoder())
+        self._stream = None if agent is GENERIC else (agent, agent.format.stream_decoder())
 
     def read(self, now: float, final: bool) -> list[Printed]:
         rows, stdout = self._take_rows(self._stdout_lines.feed(self._stdout.take(), now, final), now)
@@ -71,11 +71,13 @@ class OutputReader:
         """A script may pass on the streams of the agents that it starts. Each opens by naming its session."""
         with suppress(*MALFORMED):
             fields = msgspec.json.decode(row, type=dict)
-            agent = next((agent for agent in AGENTS if agent.format_of(fields)), None)
+            agent = next((agent for agent in AGENTS if agent.format.kind_of(fields)), None)
             if not agent or (self._stream and self._stream[0] is agent):
                 return
-            if any(isinstance(event, SessionStarted) for event in _events(agent.stream_decoder(), row, 0)):
-                self._stream = agent, agent.stream_decoder()
+            if any(
+                isinstance(event, SessionStarted) for event in _events(agent.format.stream_decoder(), row, 0)
+            ):
+                self._stream = agent, agent.format.stream_decoder()
 
 
 def _events(decoder: Decoder[Any], row: bytes, now: float) -> Iterator[Event]:

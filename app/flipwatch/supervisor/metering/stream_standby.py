@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from flipwatch.agents.agent import Agent
+from flipwatch.agents.launcher import Launcher
 from flipwatch.model.events import Event, ModelCall, SessionStarted, Totals, Trouble
 
 _STDOUT_LAG_SECONDS = 0.25
@@ -14,7 +14,7 @@ _LOG_DUE_AFTER_SPEND_SECONDS = 0.25
 
 @dataclass
 class _Held:
-    agent: Agent
+    agent: Launcher
     events: list[Event] = field(default_factory=list)
     due: float | None = None
 
@@ -30,24 +30,24 @@ class StreamStandby:
         self._session, self._since = "", 0.0
 
     @property
-    def awaited(self) -> dict[str, Agent]:
+    def awaited(self) -> dict[str, Launcher]:
         """The sessions whose logs have yet to be found."""
         return {id: held.agent for id, held in self._held.items()}
 
-    def expect(self, agent: Agent, session_id: str) -> None:
+    def expect(self, agent: Launcher, session_id: str) -> None:
         self._held[session_id] = _Held(agent)
 
     def found_log(self, session_id: str) -> None:
         self._logged.add(session_id)
         self._held.pop(session_id, None)
 
-    def offer(self, agent: Agent, event: Event, is_logged: bool) -> Iterator[Event]:
+    def offer(self, agent: Launcher, event: Event, is_logged: bool) -> Iterator[Event]:
         """Pass an event on, hold it or drop it. `is_logged` says that a log has this stream's calls."""
         if isinstance(event, SessionStarted):
             self._session, self._since = event.id, event.at - _STDOUT_LAG_SECONDS
         if self._session in self.in_use:
             yield event
-        elif isinstance(event, Totals) and agent.stream_totals_are_per_launch:
+        elif isinstance(event, Totals) and agent.format.stream_totals_are_per_launch:
             yield replace(event, since=self._since)
         elif not (is_logged or self._session in self._logged):
             held = self._held.setdefault(self._session, _Held(agent))

@@ -85,7 +85,7 @@ class Rotator:
         return self._reply if answered else ""
 
     def _follow(self, batch: Sequence[Event], state: RunState) -> None:
-        late_usage = self._agent.agent.logs_call_after_tools
+        late_usage = self._agent.agent.format.logs_call_after_tools
         for event in batch:
             match event:
                 case ToolCall():

@@ -1,0 +1,62 @@
+"""DeepSeek Harness as a program: its options, its process, and how to start and resume it."""
+
+from pathlib import Path
+
+from psutil import Process
+
+from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.dsh.format import DeepSeekHarnessFormat
+from flipwatch.agents.launcher import Launch, Launcher
+from flipwatch.agents.log_format import Session
+
+_HOSTS = ("web", "desktop", "acp", "sdk")
+_RESUMING = ("--session-id", "--resume")
+_RUNTIME = "deepseek-harness-sdk-runtime"  # the Python package's `dsh` becomes this program
+
+
+class DeepSeekHarness(Launcher):
+    format: DeepSeekHarnessFormat = DeepSeekHarnessFormat()
+    programs = ("dsh", *(f"{_RUNTIME}-{os}-{cpu}" for os in ("linux", "macos") for cpu in ("x64", "arm64")))
+    names_its_session = True
+    syntax = Syntax(
+        one_value="--profile --from-default-profile --patch --session-id --resume",
+        subcommands=" ".join(("headless", "tui", "plugin", *_HOSTS)),
+    )
+
+    def session_of(self, process: Process) -> Session | None:
+        held = self._held_by(process)
+        return held[0] if len(held) == 1 else None
+
+    def serves_others(self, process: Process) -> bool:
+        """A profile can be copied under any name, so all but the one-session profiles count as hosts."""
+        profile = _profile(self.command_of(process))
+        return profile not in ("headless", "tui") or len(self._held_by(process)) > 1
+
+    def _held_by(self, process: Process) -> list[Session]:
+        files = {Path(file.path) for file in process.open_files()}
+        return list(self.format.main_sessions(file.parent for file in files if file.name == "session.lock"))
+
+    def prepare(self, command: CommandLine, scratch: Path) -> Launch:
+        """A new session's id cannot be chosen; the lock that the process holds names it."""
+        return Launch(_with_whole_task(command), command.value_of(*_RESUMING) or "")
+
+    def fresh(self, command: CommandLine) -> CommandLine:
+        return _with_whole_task(command).without(*_RESUMING)
+
+    def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
+        if _profile(command) != "headless":
+            return None  # another profile has other permissions
+        return self.fresh(command).with_prompt(prompt).with_option("--session-id", session_id)
+
+    def resume_hint(self, session_id: str) -> list[str]:
+        return ["--profile", "headless", "--session-id", session_id, "Continue."]
+
+
+def _profile(command: CommandLine) -> str:
+    return command.value_of("--profile") or command.first_operand
+
+
+def _with_whole_task(command: CommandLine) -> CommandLine:
+    if _profile(command) != "headless":
+        return command
+    return command.with_operands_joined(command.operand_places[0 if command.has("--profile") else 1 :])

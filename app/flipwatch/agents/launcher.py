@@ -1,0 +1,83 @@
+"""What flipwatch must know to start, find, stop and resume an agent's program."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from psutil import Process
+
+from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.log_format import Environment, LogFormat, Session
+from flipwatch.processes.programs import program_name
+
+CLOCK_SLACK_SECONDS = 1.0  # a process's start time is derived from the boot time, in whole seconds
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The user's command, with whatever we add in order to find its log."""
+
+    command: CommandLine
+    session_id: str = ""
+    is_new: bool = False
+    """We made up the session's id, so all that its log will hold is this run's."""
+    log_places: Environment = field(default_factory=dict)
+    """Where the command's options move its logs, as the variables that would do the same."""
+
+
+class Launcher:
+    format: LogFormat
+    programs: ClassVar[tuple[str, ...]] = ()
+    """The names under which it is run: executables, scripts and package names."""
+    syntax: ClassVar[Syntax] = Syntax()
+    must_be_killed: ClassVar[bool] = False
+    """Only SIGKILL leaves its session resumable."""
+    names_its_session: ClassVar[bool] = False
+    """`session_of` always knows, so a new session in a known process needs no guessing."""
+    takes_prompt_on_stdin: ClassVar[bool] = True
+
+    @property
+    def name(self) -> str:
+        return self.format.name
+
+    def command_of(self, process: Process) -> CommandLine:
+        """The command of a process that runs this agent, whatever interpreter stands before its name."""
+        argv = process.cmdline()
+        start = next((count for count, word in enumerate(argv, 1) if program_name(word) in self.programs), 1)
+        return CommandLine.parse(argv[:start], argv[start:], self.syntax)
+
+    def session_of(self, process: Process) -> Session | None:
+        """The session that this process is writing now, only if that is certain. May raise psutil.Error."""
+        return None
+
+    def is_waiting(self, process: Process) -> bool:
+        """Whether the agent says, outside its log, that it is waiting for the user."""
+        return False
+
+    def serves_others(self, process: Process) -> bool:
+        """Whether this is a shared host of sessions, which must never be signalled."""
+        return False
+
+    def prepare(self, command: CommandLine, scratch: Path) -> Launch:
+        """Never change a permission or the sandbox. Raise UserError if the run could not be supervised."""
+        return Launch(command)
+
+    def variables_for_scripts(self, scratch: Path) -> dict[str, str]:
+        """Defaults for the environment of a script that may start this agent, so that it keeps a log."""
+        return {}
+
+    def model_in(self, command: CommandLine) -> str | None:
+        """The model that the command asks for, if it names one that can be looked up in a price list."""
+        return None
+
+    def fresh(self, command: CommandLine) -> CommandLine:
+        """The command without whatever resumes or names a session."""
+        return command
+
+    def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
+        """Answers one more prompt in that session and exits, even if `command` is interactive."""
+        return None
+
+    def resume_hint(self, session_id: str) -> list[str] | None:
+        """The arguments with which the user continues that session."""
+        return None

@@ -1,0 +1,73 @@
+"""pi as a program: its options, its process, and how to start and resume it."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+import psutil
+from psutil import Process
+
+from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.launcher import Launch, Launcher
+from flipwatch.agents.log_format import Session
+from flipwatch.agents.pi.format import PiFormat
+from flipwatch.model.errors import UserError
+
+_PICKING = ("--continue", "-c", "--resume", "-r", "--session")
+_SUBCOMMANDS = "install remove uninstall update list config auth mcp"
+_PLACES = {"--session-dir": "PI_CODING_AGENT_SESSION_DIR", "--agent-dir": "PI_CODING_AGENT_DIR"}
+_THINKING_LEVEL = re.compile(r":(?:off|minimal|low|medium|high|xhigh|max)$")
+
+
+class Pi(Launcher):
+    format: PiFormat = PiFormat()
+    programs = ("pi", "pi-coding-agent")
+    syntax = Syntax(
+        one_value="--provider --model --api-key --system-prompt --append-system-prompt --mode --session"
+        " --session-id --fork --session-dir --agent-dir --name -n --models --tools -t --exclude-tools -xt"
+        " --thinking --extension -e --skill --prompt-template --theme --use-theme --export --tui-mode",
+        optional_value="--list-models",
+        subcommands=_SUBCOMMANDS,
+    )
+
+    def session_of(self, process: Process) -> Session | None:
+        """Known only while a shell tool runs: pi tells each one the session's file."""
+        inherited = process.environ().get("PI_SESSION_FILE")
+        for child in process.children():
+            with suppress(psutil.Error):
+                if (file := child.environ().get("PI_SESSION_FILE")) and file != inherited:
+                    return self.format.session(Path(file))
+        return None
+
+    def prepare(self, command: CommandLine, scratch: Path) -> Launch:
+        if command.has("--no-session") and command.value_of("--mode") not in ("json", "rpc"):
+            raise UserError("with --no-session pi records no usage: drop it, or add --mode json")
+        places = {name: folder for option, name in _PLACES.items() if (folder := command.value_of(option))}
+        if (
+            command.has("--session-id", *_PICKING, "--no-session")
+            or command.first_operand in _SUBCOMMANDS.split()
+        ):
+            return Launch(command, command.value_of("--session-id") or "", log_places=places)
+        session_id = str(uuid4())
+        return Launch(command.with_option("--session-id", session_id), session_id, True, places)
+
+    def model_in(self, command: CommandLine) -> str | None:
+        model = _THINKING_LEVEL.sub("", command.value_of("--model") or "").rpartition("/")[2]
+        return model if "-" in model and "*" not in model else None  # `sonnet` and the like are patterns
+
+    def fresh(self, command: CommandLine) -> CommandLine:
+        """Each operand is a turn of its own, unless it attaches a file."""
+        turns = [place for place in command.operand_places if not command.parts[place].value.startswith("@")]
+        return command.with_operands_joined(turns, "\n\n").without(*_PICKING, "--session-id", "--fork")
+
+    def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
+        if command.has("--no-session"):
+            return None
+        bare = self.fresh(command).without("--print", "-p", "--").without_operands()
+        if bare.value_of("--mode") == "rpc":
+            bare = bare.without("--mode")
+        return bare.with_option("--session", session_id).with_option("-p").with_prompt(prompt)
+
+    def resume_hint(self, session_id: str) -> list[str]:
+        return ["--session", session_id]
