@@ -21,7 +21,7 @@ from textual.pilot import Pilot
 
 from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Edit, Event, Rotation, RunStarted
-from flipwatch.model.limits import Limits
+from flipwatch.model.limits import LimitChanges
 from flipwatch.runs.opening import open_replay
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.run_history import RunHistory
@@ -70,7 +70,7 @@ def record_demo(home: Path) -> list[Event]:
 
 @asynccontextmanager
 async def screen(
-    feed: Rerun, size: tuple[int, int], what_if: Limits | None = None
+    feed: Rerun, size: tuple[int, int], what_if: LimitChanges | None = None
 ) -> AsyncIterator[Pilot[Any]]:
     app = FlipwatchApp[None](RunScreen(RunHistory(feed, what_if), clock=lambda: 0))
     async with app.run_test(size=size) as pilot:
@@ -92,7 +92,9 @@ async def take_stills(events: list[Event]) -> None:
     for name, (size, position, keys) in stills.items():
         feed = Rerun(events, live=position < len(events))
         feed.run_to(position)
-        async with screen(feed, size, None if feed.live else Limits(on_oscillation="kill")) as pilot:
+        async with screen(
+            feed, size, None if feed.live else LimitChanges({"on_oscillation": "kill"})
+        ) as pilot:
             await pilot.press(*keys)
             await pilot.pause(0.3)
             picture_of(pilot.app).save(HERE / f"{name}.png", optimize=True)

@@ -6,6 +6,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.diffs.edits import edit_of
 from flipwatch.logs import transcript
 from flipwatch.model import events
+from flipwatch.model.limits import LimitChanges
 from flipwatch.model.usage import Rates, Usage
 
 START = 1_800_000_000.0  # 2027-01-15 08:00:00 UTC
@@ -13,6 +14,10 @@ DESIGNS = (
     "with LOCK:\n    if key not in CACHE:\n        CACHE[key] = fetch(key)\n",
     "value = CACHE.get(key)\nif value is None:\n    value = CACHE.setdefault(key, fetch(key))\n",
 )
+
+
+def changed(**limits):
+    return LimitChanges(limits)
 
 
 class ScriptedRun:

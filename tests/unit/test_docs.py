@@ -10,7 +10,8 @@ import pytest
 
 from flipwatch.cli import flipwatch
 from flipwatch.model.events import AnyEvent
-from flipwatch.settings.config import configured
+from flipwatch.settings.files import settings_for
+from flipwatch.settings.schema import Settings
 from support.agent_trials import DATA, state_of, write_rows
 
 ROOT = Path(__file__).parents[2]
@@ -61,7 +62,7 @@ def test_the_commands_that_need_no_terminal_run(bench, monkeypatch):
 def test_the_settings_are_accepted(tmp_path):
     for block in blocks("toml"):
         (tmp_path / "flipwatch.toml").write_text(block)
-        assert configured({}, tmp_path)[0] != configured({}, tmp_path.parent)[0]
+        assert settings_for("run", Settings(), tmp_path) != settings_for("run", Settings(), tmp_path.parent)
 
 
 def test_the_usage_line_is_metered(tmp_path):

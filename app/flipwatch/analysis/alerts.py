@@ -17,7 +17,13 @@ AlertKind = Literal[
     "no-edits",
     "trouble",
 ]
-LIMIT_KINDS: tuple[AlertKind, ...] = ("tokens", "dollars", "time", "edits")
+LIMIT_KINDS: dict[AlertKind, str] = {
+    "tokens": "budget_tokens",
+    "dollars": "budget_usd",
+    "time": "max_time",
+    "edits": "max_edits_per_file",
+}
+"""Each with its field in `Limits`."""
 
 
 class Alert(Struct, frozen=True):
@@ -36,6 +42,10 @@ class Alert(Struct, frozen=True):
     def quiet(self) -> bool:
         """A hint, which rings no bell."""
         return self.kind in ("repeated-failure", "no-edits")
+
+    @property
+    def stops(self) -> bool:
+        return self.action in ("pause", "kill")
 
     @property
     def outcome(self) -> Literal["limit", "oscillation"]:

@@ -60,9 +60,17 @@ class Budget(Copyable):
             )
 
     def count_edit(self, path: str) -> Iterator[Alert]:
-        edits = self._edits[path] = self._edits.get(path, 0) + 1
-        if (limit := self.limits.max_edits_per_file) and edits > limit and "edits" not in self.exceeded:
-            yield self._exceed("edits", f"{path} has been edited {edits} times; the limit is {limit}.", path)
+        self._edits[path] = self._edits.get(path, 0) + 1
+        return self.check_edits(path)
+
+    def check_edits(self, path: str = "") -> Iterator[Alert]:
+        """Without a path, of the file that has had the most."""
+        if (limit := self.limits.max_edits_per_file) and "edits" not in self.exceeded:
+            path = path or max(self._edits, key=self._edits.__getitem__, default="")
+            if (edits := self._edits.get(path, 0)) > limit:
+                yield self._exceed(
+                    "edits", f"{path} has been edited {edits} times; the limit is {limit}.", path
+                )
 
     def _check(
         self, kind: AlertKind, name: str, used: float, limit: float, show: Callable[[float], str]

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from flipwatch.analysis.alerts import LIMIT_KINDS, Alert
+from flipwatch.analysis.cost.what_if import first_stop
 from flipwatch.analysis.state import RunState
 from flipwatch.model.events import Outcome
 from flipwatch.model.text import one_line
@@ -55,7 +56,7 @@ def findings(state: RunState) -> list[Finding]:
     for source in (_flipping, _alerts, _jumps, _lost_caches, _resets, _end):
         for finding in source(state):
             by_kind.setdefault(finding.kind, []).append(finding)
-    chosen = [finding for group in by_kind.values() for finding in _thinned(group, state.first_stop)]
+    chosen = [finding for group in by_kind.values() for finding in _thinned(group, first_stop(state))]
     return sorted(chosen, key=lambda finding: finding.position)
 
 
@@ -78,7 +79,7 @@ def _flipping(state: RunState) -> Iterator[Finding]:
 
 
 def _alerts(state: RunState) -> Iterator[Finding]:
-    stop = state.first_stop
+    stop = first_stop(state)
     for alert in state.alerts:
         if kind := _ALERT_KINDS.get(alert.kind, "limit" if alert is stop else None):
             text = one_line(alert.message, 400)

@@ -15,17 +15,17 @@ from flipwatch.analysis.edits.files import Files, Moment
 from flipwatch.analysis.spend import Spend
 from flipwatch.model import events
 from flipwatch.model.events import Event, Outcome, Phase
-from flipwatch.model.limits import Limits
+from flipwatch.model.limits import LimitChanges, Limits
 
 
 class RunState(Copyable):
     """Depends on the events alone: no clock and no I/O. `copy.copy` makes a checkpoint.
 
-    With `what_if`, those limits stand in for the run's own.
+    `what_if` changes the limits that it names, and the run's other limits stay.
     """
 
-    def __init__(self, what_if: Limits | None = None) -> None:
-        self.what_if = what_if
+    def __init__(self, what_if: LimitChanges | None = None) -> None:
+        self.what_if = what_if or LimitChanges({})
         self.position = 0
         """How many events have been applied; during `apply`, the index of the current one."""
         self.started_at = self.now = 0.0
@@ -49,7 +49,7 @@ class RunState(Copyable):
         self.contents = Contents()
         self.files = Files()
         self.activity = Activity()
-        self.budget = Budget(what_if or Limits())
+        self.budget = Budget(self.what_if.over(Limits()))
 
     @property
     def limits(self) -> Limits:
@@ -78,11 +78,6 @@ class RunState(Copyable):
         """The model's context window, unless the context has proved the listed one wrong."""
         model = self.spend.models.get(self.context.model)
         return model.window if model and model.window and model.window >= (self.context.peak or 0) else None
-
-    @property
-    def first_stop(self) -> Alert | None:
-        """Where the limits first called for a stop."""
-        return next((alert for alert in self.alerts if alert.action in ("pause", "kill")), None)
 
     def relative(self, path: str) -> str:
         """A path as the user knows it. Logs may come from Windows."""
@@ -119,6 +114,7 @@ class RunState(Copyable):
 
     def _run_started(self, event: events.RunStarted) -> None:
         self.run, self.agent, self.cwd = event, event.agent, event.cwd
+        self.budget.set(Limits(cache_weight=self.limits.cache_weight))  # no limit applies to an attached past
 
     def _session_started(self, event: events.SessionStarted) -> None:
         if event.id not in self.sessions:
@@ -192,13 +188,14 @@ class RunState(Copyable):
         self.activity.running.clear()
 
     def _limits_set(self, event: events.LimitsSet) -> None:
-        if self.what_if:
-            return
-        self.budget.set(event.limits)
+        was_over_edits = "edits" in self.budget.exceeded
+        self.budget.set(self.what_if.over(event.limits))
         if event.from_now:
             self.budget.start_counting(event.at, self.spend)
         self._raise(self.budget.check_spend(self.spend))
         self._raise(self.budget.check_time(self.now))
+        if was_over_edits:
+            self._raise(self.budget.check_edits())
 
     def _controls_set(self, event: events.ControlsSet) -> None:
         self.controls = event

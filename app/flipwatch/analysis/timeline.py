@@ -5,14 +5,14 @@ from copy import copy
 
 from flipwatch.analysis.state import RunState
 from flipwatch.model.events import Event
-from flipwatch.model.limits import Limits
+from flipwatch.model.limits import LimitChanges
 
 _FIRST_SPACING = 1024
 _MAX_CHECKPOINTS = 96
 
 
 class Timeline:
-    def __init__(self, what_if: Limits | None = None) -> None:
+    def __init__(self, what_if: LimitChanges | None = None) -> None:
         self.events: list[Event] = []
         self.latest = RunState(what_if)
         self._checkpoints = [copy(self.latest)]

@@ -27,7 +27,11 @@ Examples:
 @click.pass_context
 def flipwatch(context: click.Context) -> int | None:
     """Supervise long coding-agent runs. With no command, list runs and sessions."""
-    return None if context.invoked_subcommand else runs.browse()
+    if context.invoked_subcommand:
+        return None
+    from flipwatch.cli import listing
+
+    return listing.browse()
 
 
 for command in (

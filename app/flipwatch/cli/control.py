@@ -4,12 +4,18 @@ import time
 
 import click
 
-from flipwatch.cli.options import complete_run
 from flipwatch.model import commands
 from flipwatch.model.errors import UserError
 from flipwatch.model.text import plain
 
-_RUN = click.argument("run", shell_complete=complete_run)
+
+def _complete_run(_context: click.Context, _parameter: click.Parameter, incomplete: str) -> list[str]:
+    from flipwatch.runs.store import stored_runs
+
+    return [name for name in ("last", *(run.id for run in stored_runs())) if name.startswith(incomplete)]
+
+
+_RUN = click.argument("run", shell_complete=_complete_run)
 _EPILOG = "RUN is a run's id, a prefix of one, or `last`: this folder's newest run."
 _END_WAIT_SECONDS = 15
 

@@ -4,18 +4,20 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from flipwatch.agents.launchers import agent_named
 from flipwatch.cli.outputs import check_outputs
-from flipwatch.cli.supervising import settings_from, supervise
+from flipwatch.cli.supervising import supervise
 from flipwatch.model.errors import UserError
-from flipwatch.model.limits import BACKSTOP_TOKENS, Limits
+from flipwatch.model.limits import Limits
 from flipwatch.pricing.prices import PriceList
 from flipwatch.pricing.tokens import count_tokens
-from flipwatch.settings.config import Settings, Values, configured, limits_from
-from flipwatch.supervisor.job import Job, Mode
+from flipwatch.settings.files import settings_for
+from flipwatch.settings.schema import Settings
+from flipwatch.supervisor.job import Job
 from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.shell import PLACEHOLDER, split_shell_string
 
@@ -23,47 +25,24 @@ _MAX_TASK_BYTES = 1 << 20
 _MAX_ARGUMENT_BYTES = 120 << 10  # Linux allows 128 KiB, and a handoff needs some of it
 
 
-def launch(command: Sequence[str], cwd: Path, flags: Values) -> int:
-    values, warnings = configured(flags, cwd)
-    if command and flags.get("agent_cmd"):
+def launch(command: Sequence[str], cwd: Path, flags: Settings) -> int:
+    settings = settings_for("run", flags, cwd)
+    if command and flags.agent_cmd:
         raise UserError("give the command either after -- or with --agent-cmd, not both")
-    if not (template := tuple(command or split_shell_string(values.get("agent_cmd", "")))):
+    if not (template := tuple(command or split_shell_string(settings.agent_cmd or ""))):
         raise UserError('no command to run; try: flipwatch run -- claude -p "your task"')
-    agent = agent_named(values["agent"]) if "agent" in values else None
-    job = Job(template, _task(values, flags), cwd, _mode(values), agent)
-    limits, backstop = limits_for(values, job.mode)
-    settings = settings_from(values, limits, [*warnings, *_weak_points(job, limits)])
+    if settings.interactive and not (os.isatty(0) and os.isatty(1)):
+        raise UserError("--interactive needs a terminal")
+    task = _read_task(settings.task_file) if settings.task_file else settings.task or ""
+    job = Job(template, task, cwd, settings.display, agent_named(settings.agent) if settings.agent else None)
     _check(job, settings)
     named = [Path(shutil.which(template[0]) or ""), *(cwd / word for word in template)]
-    check_outputs([settings.report, settings.journal], [values.get("task_file"), *named], cwd)
-    return supervise(partial(LaunchedAgent, job), settings, job.mode, backstop)
+    check_outputs([settings.report, settings.journal], [settings.task_file, *named], cwd)
+    settings = replace(settings, warnings=(*settings.warnings, *_weak_points(job, settings.limits)))
+    return supervise(partial(LaunchedAgent, job), settings)
 
 
-def limits_for(values: Values, mode: Mode) -> tuple[Limits, bool]:
-    """The run's limits, and whether their token budget is the backstop."""
-    limits = limits_from(values, on_budget="pause" if mode == "screen" else "kill")
-    # An interactive backstop only warns, and one action serves all limits: it must not soften the project's.
-    if not values["needs_backstop"] or (mode == "interactive" and limits.capped):
-        return limits, False
-    action = "warn" if mode == "interactive" else limits.on_budget
-    return limits_from(values, budget_tokens=BACKSTOP_TOKENS, on_budget=action), True
-
-
-def _mode(values: Values) -> Mode:
-    if not values.get("interactive"):
-        return "headless" if values.get("headless") or not os.isatty(1) else "screen"
-    if values.get("headless"):
-        raise UserError("--interactive and --headless cannot be combined")
-    if not (os.isatty(0) and os.isatty(1)):
-        raise UserError("--interactive needs a terminal")
-    return "interactive"
-
-
-def _task(values: Values, flags: Values) -> str:
-    if flags.get("task") and flags.get("task_file"):
-        raise UserError("give either --task or --task-file, not both")
-    if flags.get("task") or not (path := values.get("task_file")):
-        return str(values.get("task", ""))
+def _read_task(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
             task: str = file.read(_MAX_TASK_BYTES + 1)

@@ -1,27 +1,20 @@
 """The commands that supervise: run, watch and demo."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from flipwatch.cli.options import LIMITS, OUTPUTS, settings_options
+from flipwatch.cli.options import with_flags
+from flipwatch.settings.schema import Settings
 
-_RUN_OPTIONS = {
-    "--task TEXT": "The task. It replaces {task} in the command, always as text.",
-    "--task-file FILE": "Read the task from this file.",
-    "--agent-cmd STRING": "The command as one shell string, instead of -- COMMAND.",
-    "--agent NAME": "The agent's kind, where the command does not show it.",
-    "--interactive": "The agent keeps this terminal; `flipwatch watch` in another pane shows the run.",
-}
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@settings_options(LIMITS, _RUN_OPTIONS, OUTPUTS)
+@with_flags("limit", "launch", "output")
 @click.option("--cwd", type=_FOLDER, default=".", metavar="DIR", help="The working tree.")
 @click.argument("command", nargs=-1, type=click.UNPROCESSED)
-def run(command: tuple[str, ...], cwd: Path, **flags: Any) -> int:
+def run(command: tuple[str, ...], cwd: Path, flags: Settings) -> int:
     """Start an agent and supervise it.
 
     \b
@@ -43,8 +36,8 @@ def run(command: tuple[str, ...], cwd: Path, **flags: Any) -> int:
 @click.command()
 @click.argument("source", required=False, type=click.Path())
 @click.option("--pid", type=int, help="The agent's process.")
-@settings_options(LIMITS, OUTPUTS)
-def watch(source: str | None, pid: int | None, **flags: Any) -> int:
+@with_flags("limit", "output")
+def watch(source: str | None, pid: int | None, flags: Settings) -> int:
     """Attach to a running agent or run.
 
     With no SOURCE, this folder's. It only observes unless a limit is given.
@@ -71,4 +64,4 @@ def demo(headless: bool | None) -> int:
     from flipwatch.cli.launching import launch
 
     with demo.repository() as folder:
-        return launch(demo.COMMAND, folder, {**demo.FLAGS, "headless": headless})
+        return launch(demo.COMMAND, folder, Settings(**demo.FLAGS, headless=headless))

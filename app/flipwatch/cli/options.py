@@ -1,53 +1,42 @@
-"""Options that several commands share. They are parsed by the same rules as flipwatch.toml."""
+"""Turn the declared settings into click's options, and what was typed into `Settings`."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any
 
 import click
 
-from flipwatch.settings.config import PARSERS
+from flipwatch.settings.schema import OPTIONS, Option, Settings, spelled
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-LIMITS = {
-    "--budget-tokens SIZE|none": "Equivalent tokens for the whole run, such as 150k or 2M.",
-    "--cache-weight X": "What a cached token counts for, from 0 to 1.  [default: 0.1]",
-    "--budget-usd X": "Dollars for the whole run, at list prices.",
-    "--max-time TIME": "Time for the whole run, such as 45m or 2h.",
-    "--max-edits-per-file N": "Edits that any one file may get.",
-    "--on-budget pause|kill|warn": "At any limit.  [default: pause and ask on screen, otherwise kill]",
-    "--on-oscillation warn|pause|rotate|kill": "When a file flips back and forth.  [default: warn]",
-    "--rotate-at SIZE|auto": "Move to a fresh context, with a handoff, at this context size.",
-    "--max-rotations N": "After this many the run goes on without more.  [default: 50]",
-}
-OUTPUTS = {
-    "--headless": "No screen: progress goes to stderr. Implied when stdout is no terminal.",
-    "--on-event COMMAND": "Run this with each alert, rotation and end as JSON on stdin.",
-    "--report FILE": "Also write the final JSON report there.",
-    "--journal FILE": "Also write the journal there.",
-    "--with-content": "Keep prompts, output and file content in those two files.",
-}
+Handler = Callable[..., Any]
 
 
-def settings_options(*tables: dict[str, str]) -> Callable[[Function], Function]:
-    """Each key is an option, with its placeholder unless it is a switch. One that is not given is None."""
+def with_flags(*chosen: str, **other_help: str) -> Callable[[Handler], Handler]:
+    """Adds these options, or groups of options. The command gets them all as `flags`."""
+    names = [name for name, option in OPTIONS.items() if name in chosen or option.group in chosen]
 
-    def decorate(function: Function) -> Function:
-        for usage, help in reversed([item for table in tables for item in table.items()]):
-            flag, _, metavar = usage.partition(" ")
-            if metavar:
-                kind = _Parsed(PARSERS[flag[2:].replace("-", "_")], metavar)
-                function = click.option(flag, type=kind, metavar=metavar, help=help)(function)
-            else:
-                function = click.option(flag, is_flag=True, default=None, help=help)(function)
-        return function
+    def decorate(command: Handler) -> Handler:
+        @wraps(command)
+        def with_settings(**arguments: Any) -> Any:
+            return command(flags=Settings(**{name: arguments.pop(name) for name in names}), **arguments)
+
+        handler: Handler = with_settings
+        for name in reversed(names):
+            option = OPTIONS[name]
+            kind: dict[str, Any] = {"type": _Parsed(option)} if option.placeholder else {"is_flag": True}
+            help = other_help.get(name, option.help)
+            handler = click.option(f"--{spelled(name)}", default=None, help=help, **kind)(handler)
+        return handler
 
     return decorate
 
 
 class _Parsed(click.ParamType[object]):
-    def __init__(self, parse: Callable[[str], object], metavar: str) -> None:
-        self.name, self._parse = metavar, parse
+    def __init__(self, option: Option) -> None:
+        self.name, self._parse = option.placeholder, option.parse
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> object:
         try:
@@ -59,9 +48,3 @@ class _Parsed(click.ParamType[object]):
         words = [word for word in self.name.split("|") if word.islower()]
         kind = click.Path() if self.name == "FILE" else click.Choice(words)
         return kind.shell_complete(ctx, param, incomplete)
-
-
-def complete_run(_context: click.Context, _parameter: click.Parameter, incomplete: str) -> list[str]:
-    from flipwatch.runs.store import stored_runs
-
-    return [name for name in ("last", *(run.id for run in stored_runs())) if name.startswith(incomplete)]

@@ -9,7 +9,7 @@ from flipwatch.agents.formats import USAGE_LINES, recognise_file
 from flipwatch.model.errors import UserError
 from flipwatch.runs.opening import is_journal
 from flipwatch.runs.store import stored_runs
-from flipwatch.settings.config import config_files
+from flipwatch.settings.files import settings_files
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None], folder: Path) -> None:
@@ -22,7 +22,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None],
     stdin = Path("/dev/stdin")
     causes = {
         **dict.fromkeys((_identity(run.journal) for run in stored_runs()), "a stored run's journal"),
-        **dict.fromkeys(map(_identity, [*inputs, *config_files(folder), stdin]), "an input of this command"),
+        **dict.fromkeys(
+            map(_identity, [*inputs, *settings_files(folder), stdin]), "an input of this command"
+        ),
     }
     for file in files:
         if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):

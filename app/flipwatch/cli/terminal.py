@@ -1,18 +1,13 @@
 """The two ways in which a command talks to the user: a line on stderr, or the screen."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from flipwatch.analysis.state import RunState
 from flipwatch.model.errors import UserError
+from flipwatch.model.limits import LimitChanges
 from flipwatch.model.text import plain
-
-if TYPE_CHECKING:
-    from flipwatch.analysis.state import RunState
-    from flipwatch.model.limits import Limits
-    from flipwatch.runs.feed import Feed
+from flipwatch.runs.feed import Feed
 
 
 def say(line: str) -> None:
@@ -20,7 +15,7 @@ def say(line: str) -> None:
         os.write(2, f"flipwatch: {plain(line)}\n".encode())
 
 
-def show(feed: Feed, what_if: Limits | None = None) -> RunState:
+def show(feed: Feed, what_if: LimitChanges | None = None) -> RunState:
     if not os.isatty(1):
         raise UserError("the screen needs a terminal; `flipwatch report` works without one")
     if not os.isatty(0):  # it was the agent's

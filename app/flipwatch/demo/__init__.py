@@ -6,11 +6,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from flipwatch.demo.script import FILES
 
 COMMAND = (sys.executable, "-P", "-m", "flipwatch.demo.agent", "{task}")
-FLAGS = {
+FLAGS: dict[str, Any] = {
     "task": "Make the rate limiter safe under concurrent requests.",
     "budget_tokens": 600_000,
     "rotate_at": 90_000,

@@ -1,8 +1,10 @@
 """What a run may spend, and what happens when it does."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Action = Literal["warn", "pause", "rotate", "kill"]
 
@@ -26,3 +28,15 @@ class Limits(Struct, frozen=True):
     @property
     def capped(self) -> bool:
         return any((self.budget_tokens, self.budget_usd, self.max_time, self.max_edits_per_file))
+
+
+class LimitChanges(Struct, frozen=True):
+    """New values for some limits, by name. The others stay as they are."""
+
+    named: Mapping[str, Any]
+
+    def __bool__(self) -> bool:
+        return bool(self.named)
+
+    def over(self, limits: Limits) -> Limits:
+        return replace(limits, **self.named)

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from flipwatch.analysis.composition import composition
 from flipwatch.analysis.cost.sessions import rotation_gain, sessions
-from flipwatch.analysis.cost.what_if import saved_by, verdict
+from flipwatch.analysis.cost.what_if import first_stop, saved_by, verdict
 from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import findings
 from flipwatch.analysis.spend import Share
@@ -150,7 +150,7 @@ def _rotation_gain(state: RunState) -> Json | None:
 def _what_if(state: RunState) -> Json | None:
     if not (text := verdict(state)):
         return None
-    stop = state.first_stop
+    stop = first_stop(state)
     tokens, dollars = saved_by(state, stop) if stop else (None, None)
     return {
         "verdict": text,

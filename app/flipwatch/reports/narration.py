@@ -11,9 +11,10 @@ EXIT_STATUS: dict[Outcome, int] = {"failed": 1, "limit": 11, "oscillation": 12, 
 """Any other outcome is 0."""
 
 
-def limits_line(limits: Limits) -> str:
+def limits_line(limits: Limits, is_backstop: bool = False) -> str:
+    backstop = "the backstop of " if is_backstop else ""
     caps = [
-        f"{format_size(limits.budget_tokens)} equivalent tokens" if limits.budget_tokens else "",
+        f"{backstop}{format_size(limits.budget_tokens)} equivalent tokens" if limits.budget_tokens else "",
         format_dollars(limits.budget_usd) if limits.budget_usd else "",
         format_duration(limits.max_time) if limits.max_time else "",
         f"{counted(limits.max_edits_per_file, 'edit')} per file" if limits.max_edits_per_file else "",

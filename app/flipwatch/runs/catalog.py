@@ -1,6 +1,7 @@
 """List stored runs and agents' sessions."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
@@ -11,10 +12,9 @@ from flipwatch.agents.log_format import Session
 from flipwatch.agents.stored import modified_time
 from flipwatch.analysis.state import RunState
 from flipwatch.model.errors import UserError
-from flipwatch.runs.feed import Feed
+from flipwatch.pricing.prices import ModelSettings
 from flipwatch.runs.opening import SHORT_ID, open_replay
 from flipwatch.runs.store import StoredRun, stored_runs
-from flipwatch.settings.config import configured
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,9 @@ def entries() -> list[Entry]:
     )
 
 
-def recording_of(entry: Entry) -> Feed:
-    return open_replay(entry.source, configured({}, Path.cwd())[0]["models"])
-
-
-def summarise(entry: Entry) -> Entry:
+def summarise(entry: Entry, models: Mapping[str, ModelSettings]) -> Entry:
     try:
-        state = RunState().apply_all(recording_of(entry).read(final=not entry.live))
+        state = RunState().apply_all(open_replay(entry.source, models).read(final=not entry.live))
     except UserError as error:
         return replace(entry, summarised=True, problem=str(error))
     return replace(

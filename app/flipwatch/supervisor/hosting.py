@@ -13,7 +13,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.runs.control import ControlSocket, Mailbox
 from flipwatch.runs.journal_writer import JournalWriter
 from flipwatch.runs.store import StoredRun, state_folder
-from flipwatch.settings.config import Settings
+from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.announcers import ActiveSession, Announcer, Console, EventHook
 from flipwatch.supervisor.command_handler import Interrupt
 from flipwatch.supervisor.recorder import Recorder
@@ -30,7 +30,7 @@ class StoredSupervision:
     """The run can be followed and sent commands as soon as this is made."""
 
     def __init__(self, make_subject: AgentFactory, settings: Settings) -> None:
-        shared = [JournalWriter(settings.journal, settings.with_content)] if settings.journal else []
+        shared = [JournalWriter(settings.journal, bool(settings.with_content))] if settings.journal else []
         self.run = run = StoredRun.create()
         self._lock = run.claim()
         self._settings = settings
@@ -43,13 +43,13 @@ class StoredSupervision:
         self._scratch.mkdir(0o700)
         self._subject = make_subject(self._scratch, self._mailbox.wake.set)
 
-    def run_here(self, console: Console | None, interactive: bool = False) -> RunState:
+    def run_here(self, console: Console | None) -> RunState:
         settings, recorder = self._settings, self._recorder
         announcers: list[Announcer] = [console] if console else []
         if settings.on_event:
             announcers.append(EventHook(settings.on_event, self.run, self._subject.cwd))
         recorder.listeners += announcers
-        self._take_signals(interactive)
+        self._take_signals(bool(settings.interactive))
         self._socket.serve(self._mailbox)
         own_files = [
             state_folder(),
@@ -123,7 +123,9 @@ class StoredSupervision:
         if path := self._settings.report:
             try:
                 path.write_text(
-                    reports.render(self._recorder.state, "json", with_content=self._settings.with_content),
+                    reports.render(
+                        self._recorder.state, "json", with_content=bool(self._settings.with_content)
+                    ),
                     "utf-8",
                 )
             except OSError as error:

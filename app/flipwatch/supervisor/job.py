@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from flipwatch.agents.command_line import CommandLine
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import GENERIC, recognise_command
+from flipwatch.settings.schema import Display
 from flipwatch.supervisor.shell import PLACEHOLDER, TASK_VARIABLE, refer_to_task, script_index
-
-Mode = Literal["screen", "headless", "interactive"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Job:
     template: tuple[str, ...]
     task: str
     cwd: Path
-    mode: Mode
+    mode: Display
     named_agent: Launcher | None = None
 
     @property

@@ -11,7 +11,7 @@ from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Control, Event
 from flipwatch.runs.control import Mailbox
 from flipwatch.runs.store import state_folder
-from flipwatch.settings.config import Settings
+from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.command_handler import Interrupt
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.supervised_agent import SupervisedAgent

@@ -1,7 +1,9 @@
 """The screen: the only part of the application that knows Textual."""
 
+from collections.abc import Callable
+
 from flipwatch.analysis.state import RunState
-from flipwatch.model.limits import Limits
+from flipwatch.model.limits import LimitChanges
 from flipwatch.runs import catalog
 from flipwatch.runs.feed import Feed
 from flipwatch.tui.app import FlipwatchApp
@@ -10,13 +12,13 @@ from flipwatch.tui.screens.picker import PickerScreen
 from flipwatch.tui.screens.run import RunScreen
 
 
-def view(feed: Feed, what_if: Limits | None = None) -> RunState:
+def view(feed: Feed, what_if: LimitChanges | None = None) -> RunState:
     """Show a run until the user leaves, and return its latest state. The caller closes the feed."""
     history = RunHistory(feed, what_if)
     FlipwatchApp[None](RunScreen(history)).run_to_end()
     return history.timeline.latest
 
 
-def pick() -> catalog.Entry | None:
+def pick(summarise: Callable[[catalog.Entry], catalog.Entry]) -> catalog.Entry | None:
     """Let the user choose a run or a session."""
-    return FlipwatchApp[catalog.Entry](PickerScreen(catalog.entries(), catalog.summarise)).run_to_end()
+    return FlipwatchApp[catalog.Entry](PickerScreen(catalog.entries(), summarise)).run_to_end()

@@ -10,7 +10,7 @@ from itertools import islice
 from flipwatch.analysis.state import RunState
 from flipwatch.analysis.timeline import Timeline
 from flipwatch.model.events import Edit, Event, LimitsSet
-from flipwatch.model.limits import Limits
+from flipwatch.model.limits import LimitChanges
 from flipwatch.runs.feed import Feed
 from flipwatch.tui.transcript import Transcript
 
@@ -25,7 +25,7 @@ _UNTIMED_GAP_SECONDS = 0.5
 
 
 class RunHistory:
-    def __init__(self, feed: Feed, what_if: Limits | None = None) -> None:
+    def __init__(self, feed: Feed, what_if: LimitChanges | None = None) -> None:
         self.feed = feed
         self.lock = threading.RLock()
         """Hold it to read `timeline.latest` as a whole. The lists here only grow, and need no lock."""

@@ -2,20 +2,19 @@ import pytest
 
 from flipwatch.analysis.cost.model import Outlook, outlook, rotation_cost
 from flipwatch.analysis.state import RunState
-from flipwatch.model.limits import Limits
-from support.scripted_run import ScriptedRun
+from support.scripted_run import ScriptedRun, changed
 
-AUTO = Limits(rotate_at="auto")
+AUTO = changed(rotate_at="auto")
 
 
 def test_before_the_first_call_only_a_given_threshold_is_known():
-    assert outlook(RunState(Limits(rotate_at=50_000))) == Outlook(threshold=50_000)
+    assert outlook(RunState(changed(rotate_at=50_000))) == Outlook(threshold=50_000)
     assert outlook(RunState(AUTO)) == Outlook()
 
 
 @pytest.mark.parametrize(("calls", "left"), [(1, None), (6, 11), (17, 0), (30, 0)])
 def test_calls_until_the_threshold(calls, left):
-    assert outlook(ScriptedRun().calls(calls).fold(Limits(rotate_at=51_000))).calls_until_threshold == left
+    assert outlook(ScriptedRun().calls(calls).fold(changed(rotate_at=51_000))).calls_until_threshold == left
 
 
 def test_payback_is_the_cost_of_rotating_over_the_saving_per_call():
@@ -36,7 +35,7 @@ def test_auto_stays_within_the_window_and_gives_up_where_there_is_no_room():
 
 
 def test_auto_never_rotates_when_cached_context_is_free():
-    assert outlook(ScriptedRun().calls(50).fold(Limits(rotate_at="auto", cache_weight=0))).threshold is None
+    assert outlook(ScriptedRun().calls(50).fold(changed(rotate_at="auto", cache_weight=0))).threshold is None
 
 
 def test_auto_rotates_sooner_when_the_cache_misses():

@@ -3,9 +3,8 @@ import pytest
 from flipwatch.analysis.findings import findings
 from flipwatch.analysis.state import RunState
 from flipwatch.model import events
-from flipwatch.model.limits import Limits
 from flipwatch.model.usage import Usage
-from support.scripted_run import ScriptedRun
+from support.scripted_run import ScriptedRun, changed
 
 
 def test_an_uneventful_run_has_no_findings():
@@ -15,7 +14,7 @@ def test_an_uneventful_run_has_no_findings():
 def test_each_finding_points_at_its_event():
     run = ScriptedRun().flips("a.py", 6).call(70_000).compact().call().rotate()
     run.add(events.RunEnded, "failed", exit_status=3)
-    found = findings(run.fold(Limits(budget_tokens=100_000)))
+    found = findings(run.fold(changed(budget_tokens=100_000)))
     assert [(finding.kind, type(run.events[finding.position])) for finding in found] == [
         ("flipping", events.Edit),
         ("jump", events.ModelCall),

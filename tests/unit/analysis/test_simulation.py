@@ -6,14 +6,13 @@ from flipwatch.analysis.cost.model import outlook
 from flipwatch.analysis.cost.sessions import rotation_gain
 from flipwatch.analysis.cost.simulation import Simulation
 from flipwatch.analysis.state import RunState
-from flipwatch.model.limits import Limits
 from flipwatch.model.usage import Usage
-from support.scripted_run import ScriptedRun
+from support.scripted_run import ScriptedRun, changed
 
 
 def supervised(rotate_at, calls):
     """A run that rotates by the live rule."""
-    run, state = ScriptedRun().call(), RunState(Limits(rotate_at=rotate_at))
+    run, state = ScriptedRun().call(), RunState(changed(rotate_at=rotate_at))
     for _ in range(calls - 1):
         state.apply_all(run.events[state.position :])
         run.rotate() if state.context.last >= outlook(state).threshold else run.call()

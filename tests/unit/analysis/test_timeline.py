@@ -3,10 +3,10 @@ from hypothesis import strategies as st
 
 from flipwatch.analysis.state import RunState
 from flipwatch.analysis.timeline import Timeline
-from flipwatch.model.limits import Limits
 from flipwatch.pricing.prices import PriceList
 from flipwatch.reports.json_report import report
 from support.agent_trials import DATA, events_in
+from support.scripted_run import changed
 
 LOGS = [
     "claude-code/captures/pendulum.jsonl",
@@ -14,7 +14,7 @@ LOGS = [
     "codex/compaction.jsonl",
 ]
 EVENTS = list(PriceList({}).annotate(event for log in LOGS for event in events_in(DATA / log)))
-LIMITS = Limits(budget_tokens=90_000, max_edits_per_file=8)
+LIMITS = changed(budget_tokens=90_000, max_edits_per_file=8)
 
 
 @given(st.lists(st.integers(0, len(EVENTS)), min_size=1, max_size=4))

@@ -173,3 +173,33 @@ def test_a_report_imports_nothing_that_only_a_live_run_or_the_screen_needs():
 
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert imported.isdisjoint({"textual", "plotext", "psutil", "git", "tiktoken", "watchfiles"})
+
+
+def test_a_projects_prices_cannot_pass_a_check_of_dollars(flipwatch, tmp_path):
+    report = json.loads(flipwatch("report", PENDULUM, "--format", "json").out)
+    free = "".join(
+        f'[models."{each["model"]}"]\ninput = 0\noutput = 0\ncache_read = 0\ncache_write = 0\n'
+        for each in report["models"]
+    )
+    (tmp_path / "flipwatch.toml").write_text(free)
+
+    assert "$0.00" in flipwatch("report", PENDULUM).out
+    flipwatch("report", PENDULUM, "--check", "--budget-usd", "0.01", status=11)
+
+
+def test_a_broken_project_file_does_not_hide_the_runs(bench):
+    bench.run("--", bench.agent("call()"))
+    (bench.project / "flipwatch.toml").write_text("budjet = 5")
+
+    listed = bench.flipwatch("ls")
+
+    assert listed.stdout.splitlines()[1].split()[:2] == [bench.stored.id, "finished"]
+    assert "budjet: unknown key" in listed.stderr
+
+
+def test_a_projects_limit_is_announced_beside_the_backstop_in_one_line(bench):
+    (bench.project / "flipwatch.toml").write_text("budget-usd = 5")
+
+    bench.run("--", "true")
+
+    assert bench.stderr.splitlines()[0].endswith("kill at the backstop of 5M equivalent tokens or $5.00")

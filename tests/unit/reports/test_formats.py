@@ -7,8 +7,8 @@ import pytest
 
 from flipwatch import reports
 from flipwatch.analysis.state import RunState
-from flipwatch.model.limits import Limits
 from support.reported_runs import eventful, sparse
+from support.scripted_run import changed
 
 FORMATS = ("text", "json", "csv", "html")
 
@@ -27,7 +27,7 @@ def test_no_escape_reaches_the_terminal(format):
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("name", sparse())
-@pytest.mark.parametrize("what_if", [None, Limits(budget_tokens=1, rotate_at="auto")])
+@pytest.mark.parametrize("what_if", [None, changed(budget_tokens=1, rotate_at="auto")])
 def test_a_sparse_log_gets_a_report_without_made_up_figures(format, name, what_if):
     report = reports.render(RunState(what_if).apply_all(sparse()[name]), format)
     assert report.endswith("\n")

@@ -3,10 +3,9 @@ from pathlib import Path
 
 from flipwatch import reports
 from flipwatch.analysis.state import RunState
-from flipwatch.model.limits import Limits
 from flipwatch.reports.json_report import report
 from support.reported_runs import ODD_PATH, eventful, sparse
-from support.scripted_run import ScriptedRun
+from support.scripted_run import ScriptedRun, changed
 
 
 def sparse_report(name):
@@ -76,7 +75,7 @@ def test_content_is_there_on_request():
 
 
 def test_a_what_if_gives_its_saving():
-    what_if = report(ScriptedRun().calls(10).fold(Limits(budget_tokens=25_000)))["what_if"]
+    what_if = report(ScriptedRun().calls(10).fold(changed(budget_tokens=25_000)))["what_if"]
     assert (what_if["outcome"], what_if["saved_equivalent"], what_if["saved_usd"]) == (
         "limit",
         43_200,
@@ -92,5 +91,5 @@ def keys_of(value):
 
 def test_the_manual_names_every_key():
     manual = (Path(__file__).parents[3] / "docs/reports.md").read_text()
-    document = report(eventful().fold(Limits(budget_tokens=1)), with_content=True)
+    document = report(eventful().fold(changed(budget_tokens=1)), with_content=True)
     assert {key for key in keys_of(document) if f"`{key}`" not in manual} == set()

@@ -1,8 +1,8 @@
 from msgspec.structs import replace
 
 from flipwatch.model import events
-from flipwatch.model.limits import Limits
 from support.screen import ScriptedFeed, pendulum, viewing
+from support.scripted_run import changed
 
 
 def replay():
@@ -44,8 +44,8 @@ async def test_space_plays_to_the_end():
 
 
 async def test_a_what_if_is_told_and_marked():
-    async with viewing(replay(), what_if=Limits(budget_tokens=50_000)) as user:
-        await user.sees("◆ What if", "would have stopped the run", "call 24 of 24")
+    async with viewing(replay(), what_if=changed(budget_tokens=50_000)) as user:
+        await user.sees("◆ What if", "would have paused the run", "call 24 of 24")
         assert "◆" in user.text.split("\n")[-3]
 
 

@@ -1,22 +1,36 @@
 """What other limits would have done to a run."""
 
-from flipwatch.analysis.alerts import Alert
+from flipwatch.analysis.alerts import LIMIT_KINDS, Alert
 from flipwatch.analysis.cost.simulation import Simulation
 from flipwatch.analysis.state import RunState
+from flipwatch.model.limits import LimitChanges, Limits
 from flipwatch.model.text import one_line
 from flipwatch.model.units import counted, format_dollars, format_duration, format_size
 
 
+def first_stop(state: RunState) -> Alert | None:
+    """Where the limits first called for a stop. With a what-if, only those that it changes count."""
+    return next((alert for alert in state.alerts if _stops(alert, state.what_if)), None)
+
+
+def _stops(alert: Alert, what_if: LimitChanges) -> bool:
+    named, cap = what_if.named, LIMIT_KINDS.get(alert.kind)
+    if cap in named and "on_budget" not in named:
+        return True  # even where the run itself only warned
+    is_changed = ("on_budget" if cap else "on_oscillation") in named
+    return alert.stops and (not named or is_changed or (alert.kind == "tokens" and "cache_weight" in named))
+
+
 def verdict(state: RunState) -> str | None:
     """None unless the state was folded with what-if limits."""
-    if not (limits := state.what_if):
+    if not state.what_if:
         return None
-    sentences = []
-    if stop := state.first_stop:
+    asked, sentences = state.what_if.over(Limits()), []
+    if stop := first_stop(state):
         sentences.append(_stopping(state, stop))
-    elif limits.capped or limits.on_oscillation in ("pause", "kill"):
+    elif asked.capped or asked.on_oscillation in ("pause", "kill"):
         sentences.append("These limits would not have stopped the run.")
-    if limits.rotate_at:
+    if asked.rotate_at:
         sentences.append(_rotating(state))
     return " ".join(sentences) or None
 

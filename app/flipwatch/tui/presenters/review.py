@@ -1,6 +1,6 @@
 """What a look back shows: the findings, the timeline and the what-if."""
 
-from flipwatch.analysis.cost.what_if import verdict
+from flipwatch.analysis.cost.what_if import first_stop, verdict
 from flipwatch.analysis.findings import Finding, FindingKind, findings
 from flipwatch.analysis.state import RunState
 from flipwatch.model.text import one_line
@@ -34,7 +34,7 @@ class Review:
         self.rows = tuple(_row(finding) for finding in self.findings)
         ranked = sorted(self.findings, key=lambda finding: list(_SYMBOLS).index(finding.kind))
         self._marks = [(finding.position, *_SYMBOLS[finding.kind]) for finding in ranked]
-        if latest.what_if and (stop := latest.first_stop):
+        if latest.what_if and (stop := first_stop(latest)):
             self._marks.append((stop.position, _WHAT_IF, "warning"))
         sentence = verdict(latest)
         self.what_if = (

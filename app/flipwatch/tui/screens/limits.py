@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.widgets import Input, Label, Static
 
+from flipwatch.analysis.alerts import LIMIT_KINDS
 from flipwatch.analysis.state import RunState
 from flipwatch.model import units
 from flipwatch.model.limits import Limits
@@ -32,7 +33,6 @@ _FIELDS = {
     "max_time": _Field("Time", units.parse_duration, _spell_duration),
     "max_edits_per_file": _Field("Edits per file", units.parse_size, str),
 }
-_FIELD_OF_ALERT = dict(zip(("tokens", "dollars", "time", "edits"), _FIELDS, strict=True))
 
 
 class LimitsDialog(Dialog[Limits]):
@@ -63,7 +63,7 @@ class LimitsDialog(Dialog[Limits]):
 
     def on_mount(self) -> None:
         for kind in self._state.budget.exceeded:
-            self.query_one(f"#{_FIELD_OF_ALERT[kind]}").focus()
+            self.query_one(f"#{LIMIT_KINDS[kind]}").focus()
 
     def answered(self, key: str) -> None:
         changes: dict[str, Any] = {}
