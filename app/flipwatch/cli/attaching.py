@@ -19,7 +19,9 @@ from flipwatch.model.errors import UserError
 from flipwatch.model.limits import Limits
 from flipwatch.reports import narration
 from flipwatch.runs.feed import Feed
-from flipwatch.runs.opening import RunFeed, is_journal, resolve
+from flipwatch.runs.journal import read_journal
+from flipwatch.runs.live_run import LiveRun
+from flipwatch.runs.opening import is_journal, resolve
 from flipwatch.runs.store import StoredRun, stored_runs
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings, spelled
@@ -56,9 +58,9 @@ def _live_run_here() -> StoredRun | None:
 def _watch_run(run: StoredRun, flags: Settings) -> int:
     if output := next((name for name in _OUTPUTS if name in flags.given), None):
         raise UserError(f"--{spelled(output)} cannot be added to a run that has started")
-    feed = RunFeed(run)
+    feed = LiveRun(run)
     if changes := flags.limit_changes:
-        current = RunState().apply_all(RunFeed(run).read()).limits
+        current = RunState().apply_all(read_journal(run.journal).read()).limits
         say(feed.send(SetLimits(changes.over(current))).text)
     return _follow(feed) if flags.headless or not os.isatty(1) else show_live(feed)
 

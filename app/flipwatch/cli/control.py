@@ -50,7 +50,7 @@ def rotate(run: str) -> None:
 
 
 def _send(name: str, command: commands.Command) -> None:
-    from flipwatch.runs.control import send
+    from flipwatch.runs.live_run import send
     from flipwatch.runs.store import find_run
 
     if not (run := find_run(name)):

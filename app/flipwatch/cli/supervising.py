@@ -6,7 +6,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.cli.terminal import say, show
 from flipwatch.reports import narration
 from flipwatch.runs.feed import Feed
-from flipwatch.runs.opening import RunFeed
+from flipwatch.runs.live_run import LiveRun
 from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.announcers import Console
 from flipwatch.supervisor.hosting import AgentFactory, StoredSupervision
@@ -19,7 +19,7 @@ def supervise(make_agent: AgentFactory, settings: Settings) -> int:
         say(opening)
     if settings.display == "screen":
         supervision.detach()
-        return show_live(RunFeed(supervision.run))
+        return show_live(LiveRun(supervision.run))
     for warning in settings.warnings if settings.interactive else ():
         say(warning)
     return conclude(supervision.run_here(Console(silent=bool(settings.interactive))))

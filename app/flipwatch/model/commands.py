@@ -63,4 +63,6 @@ class Reply(Struct, frozen=True):
     """Text for the clipboard."""
 
 
+RUN_HAS_ENDED = Reply(False, "The run has ended.")
+
 AnyCommand = Pause | Resume | Kill | SetLimits | DraftHandoff | Rotate | PreviewKeep | Keep

@@ -1,8 +1,6 @@
 """Open a SOURCE: a run's id, a journal or an agent's own log."""
 
 import os
-import shutil
-import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -11,14 +9,13 @@ from flipwatch.agents.log_format import Session
 from flipwatch.logs.log import Log
 from flipwatch.model.commands import Command, Reply
 from flipwatch.model.errors import UserError
-from flipwatch.model.events import Event, RunEnded, Trouble
+from flipwatch.model.events import Event, RunEnded
 from flipwatch.pricing.prices import ModelSettings, PriceList
 from flipwatch.runs.feed import Feed
 from flipwatch.runs.journal import is_header, read_journal
 from flipwatch.runs.store import StoredRun, find_run
 
 SHORT_ID = 8
-_ALIVE_CHECK_SECONDS = 0.5
 
 
 def resolve(source: str) -> StoredRun | Session | Path:
@@ -78,7 +75,10 @@ class Recording:
         events = self._log.read(final and not self._still_running)
         if self._prices:
             return self._prices.annotate(events)
-        return events if self._still_running else _with_an_end(events)
+        return events if self._still_running else with_an_end(events)
+
+    async def wait(self) -> None:
+        """Nothing more will come."""
 
     def send(self, command: Command) -> Reply:
         return Reply(False, "This is a replay.")
@@ -87,44 +87,7 @@ class Recording:
         """No file is held open."""
 
 
-class RunFeed:
-    """Follows a run's journal, and talks to its supervisor."""
-
-    live = outlives_viewer = True
-
-    def __init__(self, run: StoredRun) -> None:
-        self._run = run
-        self._log = read_journal(run.journal)
-        self._check_at = 0.0
-        self._ended = self._disk_was_full = False
-
-    @property
-    def progress(self) -> float:
-        return self._log.progress
-
-    def read(self, final: bool = False) -> Iterator[Event]:
-        died = False
-        if not self._ended and time.monotonic() > self._check_at:
-            self._check_at, died = time.monotonic() + _ALIVE_CHECK_SECONDS, not self._run.is_live()
-            if not self._disk_was_full and not died and shutil.disk_usage(self._run.folder).free == 0:
-                self._disk_was_full = True  # the journal cannot tell us this itself
-                yield Trouble(
-                    time.time(), "The disk is full, so this view may fall behind. Limits still hold."
-                )
-        for event in _with_an_end(self._log.read()) if died else self._log.read():
-            self._ended = self._ended or isinstance(event, RunEnded)
-            yield event
-
-    def send(self, command: Command) -> Reply:
-        from flipwatch.runs.control import send
-
-        return send(self._run, command)
-
-    def close(self) -> None:
-        """No file is held open."""
-
-
-def _with_an_end(events: Iterator[Event]) -> Iterator[Event]:
+def with_an_end(events: Iterator[Event]) -> Iterator[Event]:
     at, ended = 0.0, False
     for event in events:
         at, ended = event.at, ended or type(event) is RunEnded

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from flipwatch.analysis.state import RunState
-from flipwatch.runs.control import ControlSocket, Mailbox
 from flipwatch.runs.journal_writer import JournalWriter
 from flipwatch.runs.store import StoredRun, state_folder
 from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.announcers import ActiveSession, Announcer, Console, EventHook
 from flipwatch.supervisor.command_handler import Interrupt
+from flipwatch.supervisor.control import ControlSocket, Mailbox
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervision import Supervision

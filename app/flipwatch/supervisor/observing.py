@@ -1,5 +1,6 @@
 """Watch an attached agent from inside the viewer, and store nothing."""
 
+import asyncio
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -9,10 +10,10 @@ from queue import SimpleQueue
 
 from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Control, Event
-from flipwatch.runs.control import Mailbox
 from flipwatch.runs.store import state_folder
 from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.command_handler import Interrupt
+from flipwatch.supervisor.control import Mailbox
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervision import Supervision
@@ -52,6 +53,9 @@ class ObservingFeed:
         for _ in range(self._batches.qsize()):
             batch, self.progress = self._batches.get()
             yield from batch
+
+    async def wait(self) -> None:
+        await asyncio.sleep(0.02)
 
     def send(self, command: Command) -> Reply:
         return self._mailbox.send(command)

@@ -10,14 +10,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flipwatch.agents.launchers import agent_named
+from flipwatch.model.commands import RUN_HAS_ENDED
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Control, LimitsSet, RunEnded, Trouble
 from flipwatch.model.limits import Limits
 from flipwatch.model.text import encodable
 from flipwatch.pricing.prices import load_prices
-from flipwatch.runs.control import RUN_HAS_ENDED, Mailbox
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.command_handler import CommandHandler
+from flipwatch.supervisor.control import Mailbox
 from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder

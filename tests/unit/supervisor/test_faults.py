@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from flipwatch.analysis.state import RunState
-from flipwatch.runs.opening import RunFeed, open_replay
+from flipwatch.runs.live_run import LiveRun
+from flipwatch.runs.opening import open_replay
 from support.workbench import is_frozen, is_gone, wait_until
 
 SCATTERED = """
@@ -49,7 +50,7 @@ def test_what_an_agent_leaves_running_is_listed_and_left(bench):
 def test_when_the_supervisor_is_killed_the_agent_stops_and_the_journal_opens(bench, paused):
     process = bench.start("--", bench.agent(SCATTERED), start_new_session=True)
     bench.await_note("calls")
-    feed, shown = RunFeed(bench.stored), RunState()
+    feed, shown = LiveRun(bench.stored), RunState()
     wait_until(lambda: shown.apply_all(feed.read()).spent)
     if paused:
         bench.flipwatch("pause", "last")

@@ -2,7 +2,7 @@ import pytest
 
 from flipwatch.model.commands import Resume, SetLimits
 from flipwatch.model.limits import BACKSTOP_TOKENS, Limits
-from flipwatch.runs.control import send
+from flipwatch.runs.live_run import send
 from support.workbench import is_frozen, is_gone, wait_until
 
 RUNAWAY = "note('pids', os.getpid()); call_for_ever()"

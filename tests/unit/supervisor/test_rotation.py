@@ -6,8 +6,8 @@ import pytest
 
 from flipwatch.model.commands import SUMMARY_SLOT, DraftHandoff, Keep, PreviewKeep, Rotate
 from flipwatch.model.events import VersionKept
-from flipwatch.runs.control import send
 from flipwatch.runs.journal import read_journal
+from flipwatch.runs.live_run import send
 from support.workbench import is_frozen, wait_until
 
 TASK = "Fix the 竞态; don't run `rm -rf $HOME`"

@@ -10,12 +10,11 @@ from queue import SimpleQueue
 
 import msgspec
 
-from flipwatch.model.commands import AnyCommand, Command, Reply
+from flipwatch.model.commands import RUN_HAS_ENDED, AnyCommand, Command, Reply
 from flipwatch.runs.store import StoredRun
 
 _MAX_MESSAGE_BYTES = 8 << 20
 _TIMEOUT_SECONDS = 30
-RUN_HAS_ENDED = Reply(False, "The run has ended.")
 
 
 class Mailbox:
@@ -86,16 +85,3 @@ def _answer(connection: socket.socket, mailbox: Mailbox) -> None:
         connection.settimeout(_TIMEOUT_SECONDS)
         line = connection.makefile("rb").readline(_MAX_MESSAGE_BYTES)
         connection.sendall(msgspec.json.encode(mailbox.send(msgspec.json.decode(line, type=AnyCommand))))
-
-
-def send(run: StoredRun, command: Command) -> Reply:
-    if not run.is_live():
-        return RUN_HAS_ENDED
-    try:
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(_TIMEOUT_SECONDS + 1)
-            connection.connect(str(run.socket_link.readlink()))
-            connection.sendall(msgspec.json.encode(command) + b"\n")
-            return msgspec.json.decode(connection.makefile("rb").read(), type=Reply)
-    except (OSError, ValueError) as error:
-        return Reply(False, f"Cannot reach the supervisor: {error}")
