@@ -24,7 +24,6 @@ from flipwatch.model.events import Edit, Event, Rotation, RunStarted
 from flipwatch.model.limits import LimitChanges
 from flipwatch.runs.opening import open_replay
 from flipwatch.tui.app import FlipwatchApp
-from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.run import RunScreen
 
 HERE = Path(__file__).parent
@@ -40,10 +39,16 @@ class Rerun:
     def __init__(self, events: list[Event], live: bool) -> None:
         self.live, self._events, self._released = live, events, 0
         self._waiting: deque[Event] = deque()
+        self._let_out = asyncio.Event()
 
     def run_to(self, position: int) -> None:
         self._waiting.extend(self._events[self._released : position])
         self._released = position
+        self._let_out.set()
+
+    async def wait(self) -> None:
+        await self._let_out.wait()
+        self._let_out.clear()
 
     def read(self, final: bool = False) -> Iterator[Event]:
         while self._waiting:
@@ -72,7 +77,7 @@ def record_demo(home: Path) -> list[Event]:
 async def screen(
     feed: Rerun, size: tuple[int, int], what_if: LimitChanges | None = None
 ) -> AsyncIterator[Pilot[Any]]:
-    app = FlipwatchApp[None](RunScreen(RunHistory(feed, what_if), clock=lambda: 0))
+    app = FlipwatchApp[None](RunScreen(feed, what_if, clock=lambda: 0))
     async with app.run_test(size=size) as pilot:
         await pilot.pause(0.5)
         yield pilot

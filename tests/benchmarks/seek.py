@@ -1,10 +1,10 @@
 """A seek in a replay, against loading it."""
 
+import asyncio
 import gc
 import random
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from statistics import median
@@ -12,7 +12,7 @@ from statistics import median
 from flipwatch.runs.journal import HEADER_LINE, encode
 from flipwatch.runs.opening import open_replay
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.run_history import RunHistory
+from flipwatch.tui.reader import Reader, Snapshot
 
 from .bench import Bench, Table, milliseconds
 
@@ -29,14 +29,18 @@ def measure(bench: Bench) -> Table:
     journal.write_bytes(HEADER_LINE + encode(islice(open_replay(home.log).read(final=True), EVENTS)))
     gc.collect()
     gc.set_threshold(50_000)  # as the command does
-    history = RunHistory(open_replay(str(journal)))
-    with ThreadPoolExecutor() as worker:  # as on the screen
-        load = worker.submit(_seconds, partial(history.follow, lambda: None)).result()
-    assert history.length >= EVENTS
-    playhead, positions = Playhead(history), random.Random(bench.seed).sample(range(EVENTS), SEEKS)
+    started = time.perf_counter()
+    playhead = Playhead(asyncio.run(_load(Reader(open_replay(str(journal))))))
+    load = time.perf_counter() - started
+    assert playhead.end >= EVENTS
+    positions = random.Random(bench.seed).sample(range(EVENTS), SEEKS)
     seeks = [_seconds(partial(playhead.seek, position)) for position in positions]
     figures = median(seeks), max(seeks)
     yield f"{EVENTS:,}", *map(milliseconds, (load, *figures)), *(f"{load / seek:.0f}×" for seek in figures)
+
+
+async def _load(reader: Reader) -> Snapshot:
+    return await anext(snapshot async for snapshot in reader.snapshots() if snapshot.loaded)
 
 
 def _seconds(work: Callable[[], object]) -> float:

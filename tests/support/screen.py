@@ -12,7 +12,6 @@ from flipwatch.model.commands import Reply
 from flipwatch.model.limits import Limits
 from flipwatch.model.usage import Rates, Usage
 from flipwatch.tui.app import FlipwatchApp
-from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.run import RunScreen
 
 START = 1_780_000_000.0
@@ -36,12 +35,19 @@ class ScriptedFeed:
     def __init__(self, script=(), *, live=True, outlives_viewer=True, replies=None):
         self.live, self.outlives_viewer = live, live and outlives_viewer
         self.replies, self.sent = replies or {}, []
-        self._waiting = deque(script)
+        self.reads = 0
+        self._waiting, self._added = deque(script), asyncio.Event()
 
     def add(self, *script):
         self._waiting.extend(script)
+        self._added.set()
+
+    async def wait(self):
+        await self._added.wait()
+        self._added.clear()
 
     def read(self, final=False):
+        self.reads += 1
         while self._waiting:
             item = self._waiting.popleft()
             if isinstance(item, Exception):
@@ -130,8 +136,8 @@ def pendulum(path=FLIPPER, **options):
     return story
 
 
-def app_for(feed, what_if=None):
-    return FlipwatchApp(RunScreen(RunHistory(feed, what_if), clock=lambda: START))
+def app_for(feed, what_if=None, clock=lambda: START):
+    return FlipwatchApp(RunScreen(feed, what_if, clock))
 
 
 class Viewer:
@@ -163,11 +169,11 @@ class Viewer:
         await self.pilot.click(offset=(line.index(text), y))
 
     async def loaded(self):
-        await self.until(lambda: self.app.screen.history.backlog is not None)
+        await self.until(lambda: self.app.screen.playhead.snapshot.loaded)
         await self.stops_seeing("LOADING")
 
 
 @asynccontextmanager
-async def viewing(feed, size=(80, 24), what_if=None):
-    async with app_for(feed, what_if).run_test(size=size, notifications=True) as pilot:
+async def viewing(feed, size=(80, 24), **options):
+    async with app_for(feed, **options).run_test(size=size, notifications=True) as pilot:
         yield Viewer(pilot)

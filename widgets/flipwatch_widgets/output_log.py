@@ -49,9 +49,8 @@ class OutputLog(Panel, can_focus=True):
         pattern: re.Pattern[str]
         index: int | None
 
-    def __init__(self, entry_at: Callable[[int], Entry]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._entry_at = entry_at
         self._count = 0
         self._bottom: Place | None = None
         """None while following the tail."""
@@ -61,9 +60,9 @@ class OutputLog(Panel, can_focus=True):
         self.lines: list[Content] = []
         self.set_title("Output")
 
-    def show(self, count: int) -> None:
-        """The first `count` entries exist. Any of them may have changed."""
-        self._count = count
+    def show(self, count: int, entry_at: Callable[[int], Entry]) -> None:
+        """Any of the entries may have changed. A search calls `entry_at` from another thread."""
+        self._count, self._entry_at = count, entry_at
         if self._bottom and self._bottom[0] >= count:
             self._bottom = None
         self._lay_out()
@@ -84,9 +83,9 @@ class OutputLog(Panel, can_focus=True):
 
     @work(thread=True, exclusive=True)
     def _find(self, pattern: re.Pattern[str], start: int, step: int) -> None:
-        worker, count = get_current_worker(), self._count
+        worker, count, entry_at = get_current_worker(), self._count, self._entry_at
         for distance in range(count):
-            entry = self._entry_at(index := (start + distance * step) % count)
+            entry = entry_at(index := (start + distance * step) % count)
             if worker.is_cancelled:
                 return
             if pattern.search(f"{entry.label}\n{entry.text}\n{entry.note or ''}\n{entry.detail}"):

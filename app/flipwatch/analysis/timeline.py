@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from typing import Self
 
 from flipwatch.analysis.state import RunState
 from flipwatch.model.events import Event
@@ -15,7 +16,7 @@ class Timeline:
     def __init__(self, what_if: LimitChanges | None = None) -> None:
         self.events: list[Event] = []
         self.latest = RunState(what_if)
-        self._checkpoints = [copy(self.latest)]
+        self._checkpoints: tuple[RunState, ...] = (copy(self.latest),)
         self._spacing = _FIRST_SPACING
 
     def extend(self, events: Iterable[Event]) -> None:
@@ -23,11 +24,19 @@ class Timeline:
             self.events.append(event)
             self.latest.apply(event)
             if len(self.events) % self._spacing == 0:
-                self._checkpoints.append(copy(self.latest))
+                self._checkpoints += (copy(self.latest),)
                 if len(self._checkpoints) > _MAX_CHECKPOINTS:
                     self._checkpoints, self._spacing = self._checkpoints[::2], self._spacing * 2
 
-    def state_at(self, position: int) -> RunState:
-        """The state after the first `position` events. It is the caller's to keep or to fold further."""
-        state = copy(self._checkpoints[position // self._spacing])
-        return state.apply_all(self.events[state.position : position])
+    def fork(self) -> Self:
+        """A timeline to extend in place of this one, which stays as it is, but for its growing `events`."""
+        twin = copy(self)
+        twin.latest = copy(self.latest)
+        return twin
+
+    def state_at(self, position: int, near: RunState | None = None) -> RunState:
+        """A new state, after the first `position` events. One from a little earlier shortens the fold."""
+        start = self._checkpoints[position // self._spacing]
+        if near and start.position < near.position <= position:
+            start = near
+        return copy(start).apply_all(self.events[start.position : position])

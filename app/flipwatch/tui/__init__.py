@@ -7,16 +7,15 @@ from flipwatch.model.limits import LimitChanges
 from flipwatch.runs import catalog
 from flipwatch.runs.feed import Feed
 from flipwatch.tui.app import FlipwatchApp
-from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.picker import PickerScreen
 from flipwatch.tui.screens.run import RunScreen
 
 
 def view(feed: Feed, what_if: LimitChanges | None = None) -> RunState:
     """Show a run until the user leaves, and return its latest state. The caller closes the feed."""
-    history = RunHistory(feed, what_if)
-    FlipwatchApp[None](RunScreen(history)).run_to_end()
-    return history.timeline.latest
+    screen = RunScreen(feed, what_if)
+    FlipwatchApp[None](screen).run_to_end()
+    return screen.playhead.snapshot.latest
 
 
 def pick(summarise: Callable[[catalog.Entry], catalog.Entry]) -> catalog.Entry | None:

@@ -7,13 +7,15 @@ from typing import Any
 from textual.app import App
 
 from flipwatch.analysis.alerts import LIMIT_KINDS
+from flipwatch.analysis.state import RunState
 from flipwatch.diffs.edits import changes_in_patch
 from flipwatch.model import commands
 from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Control
 from flipwatch.model.text import one_line, plain
+from flipwatch.runs.feed import Feed
 from flipwatch.tui.presenters.versions import diff_lines
-from flipwatch.tui.run_history import RunHistory
+from flipwatch.tui.reader import Snapshot
 from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog, Question
 from flipwatch.tui.screens.limits import LimitsDialog
 from flipwatch_widgets.diff_view import DiffLine, DiffView
@@ -24,9 +26,8 @@ Conversation = Callable[[], Awaitable[object]]
 class Controls:
     """One conversation goes on at a time, in a worker, so that the screen behind it stays live."""
 
-    def __init__(self, app: App[Any], history: RunHistory) -> None:
-        self._app, self._history = app, history
-        self._state = history.timeline.latest
+    def __init__(self, app: App[Any], feed: Feed, snapshot: Snapshot) -> None:
+        self._app, self._feed, self._snapshot = app, feed, snapshot
         self._talking = self._quit_at_end = False
         self._asked_at_alert = -1
 
@@ -37,14 +38,16 @@ class Controls:
             self._start(conversation)
 
     def quit(self) -> None:
-        if self._history.running and self._history.feed.outlives_viewer:
+        if self._snapshot.running and self._feed.outlives_viewer:
             self._start(self._leave)
         else:
             self._app.exit()
 
-    def keep_up(self) -> None:
+    def keep_up(self, snapshot: Snapshot) -> None:
         """Act on the run's latest state: ask once about each limit that has paused it."""
-        state = self._state
+        self._snapshot, state = snapshot, snapshot.latest
+        if not snapshot.loaded:
+            return
         if state.end:
             if self._quit_at_end:
                 self._app.exit()
@@ -57,7 +60,7 @@ class Controls:
                 self._start(self._at_limit)
 
     def obstacle(self, control: Control) -> str | None:
-        if not self._history.feed.live:
+        if not self._feed.live:
             return "This is a replay, so nothing can be changed."
         if self._state.end:
             return "The run has ended."
@@ -78,7 +81,7 @@ class Controls:
             await self._send(commands.Resume())
 
     async def budget(self) -> bool:
-        limits = await self._app.push_screen_wait(LimitsDialog(self._history.snapshot()))
+        limits = await self._app.push_screen_wait(LimitsDialog(self._state))
         return limits is not None and (await self._send(commands.SetLimits(limits))).ok
 
     async def rotate(self) -> None:
@@ -99,13 +102,13 @@ class Controls:
             self._tell(reply)
 
     async def _at_limit(self) -> None:
-        reasons = " ".join(alert.message for alert in list(self._state.budget.exceeded.values()))
+        reasons = " ".join(alert.message for alert in self._state.budget.exceeded.values())
         answers = (
             Answer("b", "Raise it", "primary"),
             Answer("k", "Kill", "error"),
             Answer("escape", "Stay paused"),
         )
-        while self._history.running:
+        while self._snapshot.running:
             answer = await self._ask("Paused at a limit", f"{reasons}\nThe agent is frozen.", *answers)
             # This dialog comes unasked, perhaps in the middle of typing, so a kill is still confirmed.
             if answer is None or await (self.budget() if answer == "b" else self.kill()):
@@ -125,15 +128,18 @@ class Controls:
         return kept
 
     @property
+    def _state(self) -> RunState:
+        return self._snapshot.latest
+
+    @property
     def _held_at_limit(self) -> bool:
-        with self._history.lock:
-            return self._state.phase == "paused" and self._state.budget.blocking is not None
+        return self._state.phase == "paused" and self._state.budget.blocking is not None
 
     def _start(self, conversation: Conversation) -> None:
         async def talk() -> None:
             await conversation()
             self._talking = False
-            self.keep_up()
+            self.keep_up(self._snapshot)
 
         if not self._talking:
             self._talking = True
@@ -185,7 +191,7 @@ class Controls:
 
     async def _send(self, command: Command, *, tell: bool = True) -> Reply:
         """A refusal is always told."""
-        reply = await asyncio.to_thread(self._history.feed.send, command)
+        reply = await asyncio.to_thread(self._feed.send, command)
         if tell or not reply.ok:
             self._tell(reply)
         return reply

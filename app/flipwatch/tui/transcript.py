@@ -1,7 +1,7 @@
 """Choose the events that a person would read, and word each when it comes into view."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from flipwatch.analysis.alerts import Alert
@@ -35,20 +35,20 @@ _OUTPUTS: dict[str, tuple[str, Tone, Tone]] = {
 
 
 class Transcript:
-    def __init__(self, latest: RunState) -> None:
-        self._latest = latest
+    """It only grows, and a state's position bounds what is read, so the screen can read it as it grows."""
+
+    def __init__(self) -> None:
         self._positions: list[int] = []
         self._items: list[events.Event | Alert] = []
         self._alerts_told = 0
         self._calls: dict[str, events.ToolCall] = {}
-        self._results: dict[str, tuple[int, events.ToolResult]] = {}
+        self._results: dict[str, list[tuple[int, events.ToolResult]]] = {}
         self._edits: dict[str, tuple[int, events.Edit]] = {}
         """The edit that stands on its tool call's line, by that call's id."""
         self._edit_ids: set[str] = set()
 
-    def extend(self, batch: Iterable[events.Event], start: int) -> None:
+    def extend(self, batch: Iterable[events.Event], start: int, alerts: Sequence[Alert]) -> None:
         """Call it once the batch is folded, so that its alerts can go between its events."""
-        alerts = self._latest.alerts
         for position, event in enumerate(batch, start):
             if isinstance(event, _TOLD) or self._link(event, position):
                 self._append(event, position)
@@ -62,15 +62,15 @@ class Transcript:
     def call_of(self, result: events.ToolResult) -> events.ToolCall | None:
         return self._calls.get(result.id)
 
-    def entry(self, index: int, position: int, *, with_results: bool) -> Entry:
-        """The entry as it stood after `position` events."""
+    def entry(self, index: int, state: RunState, *, with_results: bool) -> Entry:
+        """The entry as it stood at the moment of `state`."""
         item = self._items[index]
         entry = partial(Entry, format_clock(item.at))
         match item:
             case events.ToolCall():
-                return self._tool(item, position, with_results)
+                return self._tool(item, state, with_results)
             case events.Edit():
-                return self._edit("Edit", self._positions[index], item)
+                return _edit_entry(state, "Edit", self._positions[index], item)
             case events.Output():
                 label, tone, text_tone = _OUTPUTS[item.kind]
                 return entry(label, _branch(item.subagent) + plain(item.text).strip("\n"), tone, text_tone)
@@ -92,7 +92,7 @@ class Transcript:
             self._calls[event.id] = event
             return True
         if type(event) is events.ToolResult:
-            self._results[event.id] = position, event
+            self._results.setdefault(event.id, []).append((position, event))
         elif type(event) is events.Edit and event.id not in self._edit_ids:
             self._edit_ids.add(event.id)
             call = self._calls.get(event.tool)
@@ -101,16 +101,16 @@ class Transcript:
             self._edits[call.id] = position, event
         return False
 
-    def _tool(self, call: events.ToolCall, position: int, with_results: bool) -> Entry:
+    def _tool(self, call: events.ToolCall, state: RunState, with_results: bool) -> Entry:
         name = one_line(call.name, 80)
         label = name if len(name) <= _LABEL_CHARACTERS else _TOOL_LABELS[call.kind]
-        if (edit := self._edits.get(call.id)) and edit[0] < position:
-            return self._edit(label, *edit, at=call.at)
-        target = one_line(self._latest.relative(call.target), 600)
+        if (edit := self._edits.get(call.id)) and edit[0] < state.position:
+            return _edit_entry(state, label, *edit, at=call.at)
+        target = one_line(state.relative(call.target), 600)
         target = f"{name} {target}" if label == _TOOL_LABELS["other"] else target
         entry = partial(Entry, format_clock(call.at), label, _branch(call.subagent) + target, "info")
-        told_at, result = self._results.get(call.id, (position, None))
-        if result is None or told_at >= position:
+        results = (result for at, result in reversed(self._results.get(call.id, [])) if at < state.position)
+        if not (result := next(results, None)):
             return entry(note="…")
         text = plain(result.text).strip()
         summed_up = (result.failure or call.kind == "shell") and not with_results
@@ -121,22 +121,21 @@ class Transcript:
             detail=text if with_results else "",
         )
 
-    def _edit(self, label: str, position: int, edit: events.Edit, at: float = 0) -> Entry:
-        path, undoes = self._latest.relative(edit.path), None
-        if file := self._latest.files.by_path.get(path):
-            index = bisect_left(file.marks, position, key=lambda mark: mark.moment.position)
-            undoes = next((mark.undoes for mark in file.marks[index : index + 1]), None)
-        remarks = [
-            f"+{edit.added:,} −{edit.removed:,}",
-            {"create": "new file", "delete": "deleted", "rename": "renamed"}.get(edit.kind),
-            {"outside": "outside edit", "git": "by git"}.get(edit.author),
-            f"undoes edit {undoes}" if undoes else None,
-        ]
-        note = "  ".join(remark for remark in remarks if remark)
-        tone: Tone = "warning" if undoes else "quiet"
-        return Entry(
-            format_clock(at or edit.at), label, one_line(path, 600), "info", note=note, note_tone=tone
-        )
+
+def _edit_entry(state: RunState, label: str, position: int, edit: events.Edit, at: float = 0) -> Entry:
+    path, undoes = state.relative(edit.path), None
+    if file := state.files.by_path.get(path):
+        index = bisect_left(file.marks, position, key=lambda mark: mark.moment.position)
+        undoes = next((mark.undoes for mark in file.marks[index : index + 1]), None)
+    remarks = [
+        f"+{edit.added:,} −{edit.removed:,}",
+        {"create": "new file", "delete": "deleted", "rename": "renamed"}.get(edit.kind),
+        {"outside": "outside edit", "git": "by git"}.get(edit.author),
+        f"undoes edit {undoes}" if undoes else None,
+    ]
+    note = "  ".join(remark for remark in remarks if remark)
+    tone: Tone = "warning" if undoes else "quiet"
+    return Entry(format_clock(at or edit.at), label, one_line(path, 600), "info", note=note, note_tone=tone)
 
 
 def _branch(subagent: str) -> str:

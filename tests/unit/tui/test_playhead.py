@@ -1,17 +1,20 @@
+import asyncio
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from flipwatch.analysis.state import RunState
 from flipwatch.model import events
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.run_history import RunHistory
+from flipwatch.tui.reader import Reader
 from support.screen import ScriptedFeed, Story, pendulum
 
 
 def playhead_over(script):
-    history = RunHistory(ScriptedFeed(script, live=False))
-    history.follow(lambda: None)
-    return Playhead(history)
+    async def read():
+        return [snapshot async for snapshot in Reader(ScriptedFeed(script, live=False)).snapshots()]
+
+    return Playhead(asyncio.run(read())[-1])
 
 
 @given(st.lists(st.integers(0, 110), max_size=6))
@@ -33,13 +36,13 @@ def test_playing_skips_a_night_without_events():
     playhead.advance(1.5)
     assert len(playhead.state.spend.calls) == 1
     playhead.advance(1.5)
-    assert not playhead.in_past
+    assert not playhead.past
 
 
 def test_a_source_without_times_or_calls_steps_and_plays_by_event():
     playhead = playhead_over([events.Output(0, "stdout", "line")] * 20)
     playhead.step(-1)
-    assert playhead.position == 19
+    assert playhead.state.position == 19
     playhead.seek_share(0.25)
     playhead.advance(0.1)
-    assert playhead.position == 7
+    assert playhead.state.position == 7

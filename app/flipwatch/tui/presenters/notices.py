@@ -1,6 +1,5 @@
 """The banner: the one alert that matters most, or how the run ended."""
 
-from bisect import bisect_left
 from collections.abc import Container
 
 from flipwatch.analysis.alerts import LIMIT_KINDS, Alert, AlertKind
@@ -11,7 +10,7 @@ from flipwatch.model.limits import WARNING_SHARE
 from flipwatch.model.text import one_line, plain
 from flipwatch.tui.presenters.budget import gauges_of
 from flipwatch.tui.presenters.status import OUTCOMES
-from flipwatch.tui.run_history import RunHistory
+from flipwatch.tui.reader import Snapshot
 from flipwatch_widgets.banner import Notice
 from flipwatch_widgets.drawing import Tone
 
@@ -25,19 +24,19 @@ _HEADINGS: dict[AlertKind, tuple[str, Tone]] = {
 }
 
 
-def standing_alert(state: RunState, history: RunHistory, dismissed: Container[object]) -> Alert | None:
+def standing_alert(snapshot: Snapshot, dismissed: Container[object]) -> Alert | None:
     """The newest that still holds, loud ones first."""
-    newest = {(a.kind, a.message if a.kind == "trouble" else a.path): a for a in state.alerts}
-    standing = (a for a in newest.values() if a not in dismissed and _holds(a, state, history))
+    newest = {(a.kind, a.message if a.kind == "trouble" else a.path): a for a in snapshot.latest.alerts}
+    standing = (a for a in newest.values() if a not in dismissed and _holds(a, snapshot))
     return max(standing, key=lambda alert: (not alert.quiet, alert.position), default=None)
 
 
-def alert_notice(alert: Alert, history: RunHistory) -> Notice:
+def alert_notice(alert: Alert, snapshot: Snapshot) -> Notice:
     title, tone = _HEADINGS[alert.kind]
     notes = []
-    cause = history.timeline.events[alert.position]
+    cause = snapshot.timeline.events[alert.position]
     if alert.kind == "repeated-failure" and isinstance(cause, ToolResult):
-        call = history.transcript.call_of(cause)
+        call = snapshot.transcript.call_of(cause)
         notes = [f"{one_line(call.target if call else '', 70)}  ✗ {one_line(cause.text, 120)}"]
     return Notice(title, one_line(alert.message, 500), tone, tuple(notes), "x dismisses")
 
@@ -48,7 +47,8 @@ def end_notice(state: RunState) -> Notice:
     return Notice("■ Ended", reason or ending(state), OUTCOMES[state.outcome][1], notes, "x dismisses")
 
 
-def _holds(alert: Alert, state: RunState, history: RunHistory) -> bool:
+def _holds(alert: Alert, snapshot: Snapshot) -> bool:
+    state = snapshot.latest
     if alert.kind == "oscillation":
         file = state.files.by_path.get(alert.path)
         return file is not None and file.state == "oscillating"
@@ -56,7 +56,4 @@ def _holds(alert: Alert, state: RunState, history: RunHistory) -> bool:
         return alert.kind in state.budget.exceeded
     if alert.kind == "budget-warning":
         return any(WARNING_SHARE <= (gauge.share or 0) < 1 for gauge in gauges_of(state, state.now))
-    if alert.quiet:  # both say that nothing has been edited
-        edits = history.edit_positions
-        return bisect_left(edits, alert.position) == bisect_left(edits, state.position)
-    return True
+    return not alert.quiet or snapshot.last_edit < alert.position  # the quiet ones say that nothing is edited

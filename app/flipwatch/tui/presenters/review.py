@@ -41,8 +41,8 @@ class Review:
             Notice(f"{_WHAT_IF} What if", sentence, "info", hint="x dismisses") if sentence else None
         )
 
-    def timeline(self, playhead: Playhead, latest: RunState) -> TimelineView:
-        state, calls = playhead.state, len(latest.spend.calls)
+    def timeline(self, playhead: Playhead) -> TimelineView:
+        state, calls = playhead.state, len(playhead.snapshot.latest.spend.calls)
         return TimelineView(
             playhead.share_at(state.position),
             tuple(Marker(playhead.share_at(at + 1), symbol, tone) for at, symbol, tone in self._marks),
@@ -51,7 +51,7 @@ class Review:
             format_clock(state.now),
             f"call {len(state.spend.calls):,} of {calls:,}"
             if calls
-            else f"event {state.position:,} of {latest.position:,}",
+            else f"event {state.position:,} of {playhead.end:,}",
         )
 
 

@@ -6,7 +6,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.model.events import Outcome, Phase
 from flipwatch.model.text import one_line
 from flipwatch.model.units import format_stopwatch
-from flipwatch.tui.run_history import RunHistory
+from flipwatch.tui.reader import Snapshot
 from flipwatch_widgets.drawing import Tone
 from flipwatch_widgets.status_bar import Status
 
@@ -28,18 +28,18 @@ OUTCOMES: dict[Outcome, tuple[str, Tone]] = {
 }
 
 
-def status_of(state: RunState, history: RunHistory, now: float) -> Status:
+def status_of(state: RunState, snapshot: Snapshot, now: float) -> Status:
     word, tone = PHASES[state.phase]
     doing = one_line(state.phase_reason)
     if state.phase == "running":
         doing = _tools(state)
-    if history.backlog is None:
-        word, tone, doing = f"LOADING {history.feed.progress:.0%}", "info", ""
-    elif state is not history.timeline.latest:
-        word, tone = "LOOKING BACK" if history.running else "REPLAY", "accent"
+    if not snapshot.loaded:
+        word, tone, doing = f"LOADING {snapshot.loading:.0%}", "info", ""
+    elif state is not snapshot.latest:
+        word, tone = "LOOKING BACK" if snapshot.running else "REPLAY", "accent"
     elif state.end:
         (word, tone), doing = OUTCOMES[state.outcome], ""
-    elif not history.feed.live:
+    elif not snapshot.live:
         word, tone, doing = "END OF LOG", "info", ""
     return Status(
         word,

@@ -13,7 +13,7 @@ from flipwatch_widgets.diff_view import DiffLine
 from flipwatch_widgets.version_list import VersionRow
 
 _LINE_CHARACTERS = 1000
-_DESIGNS_COMPARED = 3
+DESIGNS_COMPARED = 3
 
 
 def version_rows(file: FileHistory, kept: int | None) -> list[VersionRow]:
@@ -30,7 +30,7 @@ def version_rows(file: FileHistory, kept: int | None) -> list[VersionRow]:
 def competing_designs(file: FileHistory) -> dict[str, int]:
     """The designs that the file held last, each with its latest version."""
     latest = {mark.design: number for number, mark in enumerate(file.marks, 1) if mark.design}
-    recent = sorted(latest.items(), key=lambda item: item[1])[-_DESIGNS_COMPARED:]
+    recent = sorted(latest.items(), key=lambda item: item[1])[-DESIGNS_COMPARED:]
     return dict(sorted(recent)) if len(recent) > 1 else {}
 
 

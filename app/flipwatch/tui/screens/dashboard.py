@@ -1,7 +1,7 @@
 """The panels of the run screen, and how one moment of the run is put on them."""
 
 from collections.abc import Callable
-from copy import copy
+from functools import partial
 
 from textual import getters
 from textual.app import ComposeResult
@@ -16,13 +16,12 @@ from flipwatch.tui.presenters.edits import HeatRows
 from flipwatch.tui.presenters.notices import alert_notice, end_notice, standing_alert
 from flipwatch.tui.presenters.review import Review
 from flipwatch.tui.presenters.status import status_of
-from flipwatch.tui.run_history import RunHistory
 from flipwatch_widgets.banner import Banner, Notice
 from flipwatch_widgets.context_chart import ChartView, ContextChart
 from flipwatch_widgets.finding_list import FindingList
 from flipwatch_widgets.heatmap import Heatmap
 from flipwatch_widgets.meter import Meter
-from flipwatch_widgets.output_log import Entry, OutputLog
+from flipwatch_widgets.output_log import OutputLog
 from flipwatch_widgets.status_bar import StatusBar
 from flipwatch_widgets.timeline_bar import TimelineBar
 
@@ -58,17 +57,17 @@ class Dashboard(Vertical):
     output = getters.query_one(OutputLog)
     timeline = getters.query_one(TimelineBar)
 
-    def __init__(self, history: RunHistory, playhead: Playhead, clock: Callable[[], float]) -> None:
+    def __init__(self, playhead: Playhead, clock: Callable[[], float]) -> None:
         super().__init__()
-        self._history, self._playhead, self._clock = history, playhead, clock
-        self._heat_rows = HeatRows(history.busy_time)
+        self._playhead, self._clock = playhead, clock
+        self._heat_rows = HeatRows(playhead.snapshot.busy_time)
         self._review: Review | None = None
         self._dismissed: set[Alert | Notice] = set()
         self._on_banner: Alert | Notice | None = None
-        self._position = 0
+        self._meter_time = 0.0
         self._has_shown_figures = False
         self.with_results = False
-        self.with_findings = not history.feed.live
+        self.with_findings = not playhead.snapshot.live
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
@@ -76,14 +75,13 @@ class Dashboard(Vertical):
         yield Horizontal(Meter(), ContextChart(), id="gauges")
         yield Heatmap()
         yield FindingList()
-        yield OutputLog(self._entry)
+        yield OutputLog()
         yield TimelineBar()
 
     @property
     def review(self) -> Review:
         if self._review is None:
-            with self._history.lock:
-                self._review = Review(self._history.timeline.latest)
+            self._review = Review(self._playhead.snapshot.latest)
             self.findings.show(self._review.rows)
         return self._review
 
@@ -95,13 +93,9 @@ class Dashboard(Vertical):
         if path in self._heat_rows.paths:
             self.heatmap.move_to(self._heat_rows.paths.index(path))
 
-    def snapshot(self) -> RunState:
-        with self._history.lock:
-            return copy(self._playhead.state)
-
     def outdate_review(self) -> None:
         """New events have come. A look back keeps its findings, so that they hold still."""
-        if not (self._playhead.in_past and self._history.running):
+        if not (self._playhead.past and self._playhead.snapshot.running):
             self._review = None
 
     def dismiss_notice(self) -> None:
@@ -109,58 +103,58 @@ class Dashboard(Vertical):
             self._dismissed.add(self._on_banner)
 
     def show(self) -> None:
-        history, playhead = self._history, self._playhead
-        with history.lock:
-            state = playhead.state
-            self._position = state.position
-            self.show_time()
-            self._show_chart(state)
-            self.heatmap.show(self._heat_rows.view_of(state))
-            # Sized for the whole run, so that the panels hold still while the playhead moves.
-            self.heatmap.styles.height = len(history.timeline.latest.files.by_path) + 2
-            self.output.show(history.transcript.count(state.position))
-            loaded = history.backlog is not None
-            self.timeline.display = playhead.in_past or (loaded and not history.running)
-            self.findings.display = loaded and self.with_findings
-            self.on_resize()
-            if self.timeline.display or self.findings.display:
-                self.timeline.show(self.review.timeline(playhead, history.timeline.latest))
-            self._on_banner = shown = self._most_pressing(state) if loaded else None
-            self.banner.show(alert_notice(shown, history) if isinstance(shown, Alert) else shown)
-
-    def _show_chart(self, state: RunState) -> None:
-        """A long load's first figures do not wait for the plotting library to be imported."""
-        ready = self._has_shown_figures or self._history.backlog is not None
+        playhead = self._playhead
+        snapshot, state = playhead.snapshot, playhead.state
+        self.status.show(status_of(state, snapshot, now := self._now()))
+        self._show_meter(now)
+        # A long load's first figures do not wait for the plotting library to be imported.
+        ready = self._has_shown_figures or snapshot.loaded
         self.chart.show(chart_of(state, moving=self._moving) if ready else ChartView(empty="Loading…"))
         self._has_shown_figures |= state.spend.measured
+        self.heatmap.show(self._heat_rows.view_of(state))
+        # Sized for the whole run, so that the panels hold still while the playhead moves.
+        self.heatmap.styles.height = len(snapshot.latest.files.by_path) + 2
+        entry_at = partial(snapshot.transcript.entry, state=state, with_results=self.with_results)
+        self.output.show(snapshot.transcript.count(state.position), entry_at)
+        self.timeline.display = bool(playhead.past) or (snapshot.loaded and not snapshot.running)
+        self.findings.display = snapshot.loaded and self.with_findings
+        self.on_resize()
+        if self.timeline.display or self.findings.display:
+            self.timeline.show(self.review.timeline(playhead))
+        self._on_banner = shown = self._most_pressing(state) if snapshot.loaded else None
+        self.banner.show(alert_notice(shown, snapshot) if isinstance(shown, Alert) else shown)
 
     def on_resize(self) -> None:
         needed = _HEIGHT_WITH_FINDINGS if self.findings.display else _HEIGHT
         self.set_class(self.app.size.height < needed, "crowded")
         self.set_class(self.app.size.width < _WIDTH, "narrow")
 
-    def show_time(self) -> None:
+    @property
+    def ticking(self) -> bool:
+        return self._playhead.in_present and self._playhead.snapshot.loaded
+
+    def tick(self) -> None:
         """What changes while nothing happens."""
-        history = self._history
-        with history.lock:
-            state = self._playhead.state
-            ticking = history.running and history.backlog is not None and not self._playhead.in_past
-            now = max(state.now, self._clock()) if ticking else state.now
-            self.status.show(status_of(state, history, now))
-            now -= (now - state.now) % _METER_TICK_SECONDS
-            self.meter.show(meter_of(state, now, moving=self._moving and state.phase == "running"))
+        self.status.show(status_of(self._playhead.state, self._playhead.snapshot, now := self._now()))
+        if now >= self._meter_time + _METER_TICK_SECONDS:
+            self._show_meter(now)
+
+    def _now(self) -> float:
+        return max(self._playhead.state.now, self._clock() if self.ticking else 0)
+
+    def _show_meter(self, now: float) -> None:
+        state = self._playhead.state
+        self._meter_time = now - (now - state.now) % _METER_TICK_SECONDS
+        self.meter.show(meter_of(state, self._meter_time, moving=self._moving and state.phase == "running"))
 
     @property
     def _moving(self) -> bool:
-        return self._history.running or self._playhead.in_past
+        return self._playhead.snapshot.running or bool(self._playhead.past)
 
     def _most_pressing(self, state: RunState) -> Alert | Notice | None:
-        if self._history.running:  # also while looking back: an alert is about now
-            return standing_alert(self._history.timeline.latest, self._history, self._dismissed)
+        if self._playhead.snapshot.running:  # also while looking back: an alert is about now
+            return standing_alert(self._playhead.snapshot, self._dismissed)
         crowded_out = self.with_findings and self.has_class("crowded")  # the last finding tells the end
         ended = state.end and not crowded_out
         notices = self.review.what_if, end_notice(state) if ended else None
         return next((notice for notice in notices if notice and notice not in self._dismissed), None)
-
-    def _entry(self, index: int) -> Entry:
-        return self._history.transcript.entry(index, self._position, with_results=self.with_results)

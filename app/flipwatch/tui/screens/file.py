@@ -1,6 +1,6 @@
 """One file: its versions in order, each one's diff, and the designs that compete."""
 
-from copy import copy
+from itertools import zip_longest
 from typing import ClassVar
 
 from textual import getters
@@ -14,15 +14,14 @@ from flipwatch.model.events import Edit
 from flipwatch.model.text import one_line
 from flipwatch.model.units import counted
 from flipwatch.tui.controls import Controls
-from flipwatch.tui.presenters.versions import competing_designs, edit_lines, version_rows
-from flipwatch.tui.run_history import RunHistory
+from flipwatch.tui.presenters.versions import DESIGNS_COMPARED, competing_designs, edit_lines, version_rows
+from flipwatch.tui.reader import Snapshot
 from flipwatch_widgets.diff_view import DiffLine, DiffView
 from flipwatch_widgets.drawing import Tone, letters
 from flipwatch_widgets.key_bar import Hint, KeyBar
 from flipwatch_widgets.status_bar import Status, StatusBar
 from flipwatch_widgets.version_list import VersionList
 
-_CATCH_UP_SECONDS = 0.5
 _TONES: dict[str, Tone] = {"calm": "good", "wobbling": "warning", "oscillating": "alarm"}
 
 
@@ -44,28 +43,19 @@ class FileScreen(Screen[int | None]):
         Binding("escape,q", "dismiss", tooltip="Back to the run"),
     ]
 
+    status = getters.query_one(StatusBar)
     versions = getters.query_one(VersionList)
     diff = getters.query_one("#diff", DiffView)
 
-    def __init__(self, file: FileHistory, history: RunHistory, controls: Controls, *, follows: bool) -> None:
+    def __init__(self, file: FileHistory, snapshot: Snapshot, controls: Controls, *, follows: bool) -> None:
         """With `follows`, it takes in new edits; otherwise it stays at the moment that `file` is from."""
         super().__init__()
-        self._file, self._history, self._controls, self._follows = file, history, controls, follows
+        self._file, self._snapshot, self._controls, self._follows = file, snapshot, controls, follows
 
     def compose(self) -> ComposeResult:
-        file = self._file
-        edits = counted(len(file.marks), "edit")
-        yield StatusBar(Status(file.state.upper(), _TONES[file.state], one_line(file.path), doing=edits))
-        with Horizontal():
-            yield VersionList()
-            yield DiffView(file.path, id="diff")
-        if designs := competing_designs(file):
-            with Horizontal():
-                for letter, version in designs.items():
-                    lines = [line for line in self._lines(version) if line.sign != "-"]
-                    design = DiffView(file.path, lines)
-                    design.set_title("Design", letters([letter]), f"as of version {version}")
-                    yield design
+        yield StatusBar()
+        yield Horizontal(VersionList(), DiffView(self._file.path, id="diff"))
+        yield Horizontal(*(DiffView(self._file.path) for _ in range(DESIGNS_COMPARED)), id="designs")
         yield KeyBar(
             (
                 Hint("↑↓", "Version", "next"),
@@ -77,28 +67,29 @@ class FileScreen(Screen[int | None]):
         )
 
     def on_mount(self) -> None:
-        self._list_versions(len(self._file.marks))
-        if self._follows:
-            self.set_interval(_CATCH_UP_SECONDS, self._catch_up)
-
-    def _list_versions(self, chosen: int) -> None:
         self.versions.set_title("Versions")
-        self.versions.set_rows(
-            version_rows(self._file, self._history.timeline.latest.kept.get(self._file.path))
-        )
-        self.versions.move_to(chosen)
+        self._show()
+        self.versions.move_to(len(self._file.marks))
 
-    async def _catch_up(self) -> None:
+    def keep_up(self, snapshot: Snapshot) -> None:
         """The cursor stays on its version, so that k keeps the one that the user was looking at."""
-        with self._history.lock:
-            latest = self._history.timeline.latest.files.by_path.get(self._file.path, self._file)
-            if len(latest.marks) == len(self._file.marks):
-                return
-            self._file, chosen = copy(latest), self.versions.cursor
-        with self.app.batch_update():
-            await self.recompose()
-            self._list_versions(chosen)
-            self.versions.focus()
+        file = snapshot.latest.files.by_path.get(self._file.path)
+        if self._follows and file and len(file.marks) != len(self._file.marks):
+            self._file, self._snapshot = file, snapshot
+            self._show()
+
+    def _show(self) -> None:
+        file, designs = self._file, competing_designs(self._file)
+        edits = counted(len(file.marks), "edit")
+        self.status.show(Status(file.state.upper(), _TONES[file.state], one_line(file.path), doing=edits))
+        self.versions.set_rows(version_rows(file, self._snapshot.latest.kept.get(file.path)))
+        self.query_one("#designs").display = bool(designs)
+        for panel, design in zip_longest(self.query("#designs DiffView").results(DiffView), designs.items()):
+            panel.display = bool(design)
+            if design:
+                letter, version = design
+                panel.set_title("Design", letters([letter]), f"as of version {version}")
+                panel.show([line for line in self._lines(version) if line.sign != "-"])
 
     def on_row_list_moved(self, moved: VersionList.Moved) -> None:
         version = moved.index
@@ -123,7 +114,7 @@ class FileScreen(Screen[int | None]):
             self.dismiss(None)
 
     def _lines(self, version: int) -> list[DiffLine]:
-        edit = self._history.timeline.events[self._file.marks[max(0, version - 1)].moment.position]
+        edit = self._snapshot.timeline.events[self._file.marks[max(0, version - 1)].moment.position]
         assert isinstance(edit, Edit)
         if version:
             return edit_lines(edit)

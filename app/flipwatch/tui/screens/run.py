@@ -1,8 +1,10 @@
 """The main screen, live or replayed: it wires the feed, the keys and the panels together."""
 
-import threading
+import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from textual import getters, on, work
@@ -13,12 +15,14 @@ from textual.screen import Screen
 
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Control
+from flipwatch.model.limits import LimitChanges
 from flipwatch.reports.notification import desktop_notification
+from flipwatch.runs.feed import Feed
 from flipwatch.tui import keys
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.controls import Controls
 from flipwatch.tui.playhead import Playhead
-from flipwatch.tui.run_history import RunHistory
+from flipwatch.tui.reader import Reader, Snapshot
 from flipwatch.tui.screens.breakdown import BreakdownScreen
 from flipwatch.tui.screens.dashboard import Dashboard
 from flipwatch.tui.screens.file import FileScreen
@@ -42,68 +46,69 @@ class RunScreen(Screen[None]):
     key_bar = getters.query_one(KeyBar)
     search_box = getters.query_one(SearchBox)
 
-    class Grown(Message):
-        """The history has new events."""
+    @dataclass
+    class SnapshotTaken(Message):
+        snapshot: Snapshot
 
-    def __init__(self, history: RunHistory, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self, feed: Feed, what_if: LimitChanges | None = None, clock: Callable[[], float] = time.time
+    ) -> None:
         super().__init__()
-        self.history, self.playhead, self._clock = history, Playhead(history), clock
-        self._painted = threading.Event()
-        self._alerts_heard = 0
+        self._feed, self._reader, self._clock = feed, Reader(feed, what_if), clock
+        self.playhead = Playhead(self._reader.first)
+        self._painted = asyncio.Event()
 
     def compose(self) -> ComposeResult:
-        yield Dashboard(self.history, self.playhead, self._clock)
+        yield Dashboard(self.playhead, self._clock)
         yield KeyBar()
         yield SearchBox()
 
     def on_mount(self) -> None:
-        self.controls = Controls(self.app, self.history)
+        self.controls = Controls(self.app, self._feed, self.playhead.snapshot)
         self._player = self.set_interval(_PLAY_SECONDS, self._play_on, pause=True)
-        self.set_interval(1, self.dashboard.show_time)
+        self._stopwatch = self.set_interval(1, self.dashboard.tick, pause=True)
         self._show()
         self._follow()
 
-    def on_unmount(self) -> None:
-        self.history.stop()
-
-    @work(thread=True)
-    def _follow(self) -> None:
+    @work
+    async def _follow(self) -> None:
+        """Waits for each frame: a reader that never rests would starve the screen of the interpreter."""
         try:
-            self.history.follow(self._announce_growth)
+            async for snapshot in self._reader.snapshots():
+                self._painted.clear()
+                self.post_message(self.SnapshotTaken(snapshot))
+                with suppress(TimeoutError):  # a dialog that closes meanwhile never reports its frame
+                    async with asyncio.timeout(_LONGEST_FRAME_SECONDS):
+                        await self._painted.wait()
         except UserError as error:
-            self.app.call_from_thread(self.app.exit, error)
+            self.app.exit(error)
 
-    def _announce_growth(self) -> None:
-        """Waits for the frame: a reader that never rests would starve the screen of the interpreter."""
-        self._painted.clear()
-        self.post_message(self.Grown())
-        self._painted.wait(_LONGEST_FRAME_SECONDS)
-
-    def on_run_screen_grown(self) -> None:
+    def on_run_screen_snapshot_taken(self, taken: SnapshotTaken) -> None:
+        before, snapshot = self.playhead.snapshot, taken.snapshot
+        self.playhead.snapshot = snapshot
         self.dashboard.outdate_review()
         self._show()
         self.app.call_after_refresh(self._painted.set)
-        if self.history.backlog is not None:
-            self._ring(self.history.backlog)
-            self.controls.keep_up()
-
-    def _ring(self, backlog: int) -> None:
-        alerts = self.history.timeline.latest.alerts[self._alerts_heard :]
-        self._alerts_heard += len(alerts)
-        if loud := [alert for alert in alerts if alert.position >= backlog and not alert.quiet]:
+        loud = [alert for alert in snapshot.latest.alerts[len(before.latest.alerts) :] if not alert.quiet]
+        if loud and before.loaded:
             self.app.alarm(desktop_notification(loud[-1].message))
+        self.controls.keep_up(snapshot)
+        for screen in self.app.screen_stack:
+            if isinstance(screen, FileScreen):
+                screen.call_later(screen.keep_up, snapshot)
 
     def _show(self) -> None:
         self.dashboard.show()
-        history, playhead = self.history, self.playhead
-        if history.running and not playhead.in_past:
+        playhead = self.playhead
+        if playhead.in_present:
             self.key_bar.show(keys.live_hints(paused=playhead.state.phase == "paused"))
         else:
-            self.key_bar.show(keys.replay_hints(playing=playhead.playing, running=history.running))
-        if playhead.playing:
-            self._player.resume()
-        else:
-            self._player.pause()
+            self.key_bar.show(keys.replay_hints(playing=playhead.playing, running=playhead.snapshot.running))
+        for timer, needed in (self._player, playhead.playing), (self._stopwatch, self.dashboard.ticking):
+            if needed:
+                timer.resume()
+            else:
+                timer.pause()
 
     def _play_on(self) -> None:
         if self.playhead.playing:
@@ -130,10 +135,9 @@ class RunScreen(Screen[None]):
     # Looking closer
 
     def action_details(self) -> None:
-        state = self.dashboard.snapshot()
-        if file := state.files.by_path.get(self.dashboard.selected_path or ""):
-            follows = self.history.running and not self.playhead.in_past
-            self.app.push_screen(FileScreen(file, self.history, self.controls, follows=follows), self._go_to)
+        if file := self.playhead.state.files.by_path.get(self.dashboard.selected_path or ""):
+            screen = FileScreen(file, self.playhead.snapshot, self.controls, follows=self.playhead.in_present)
+            self.app.push_screen(screen, self._go_to)
         else:
             self.notify("No file has been edited yet.")
 
@@ -144,7 +148,7 @@ class RunScreen(Screen[None]):
             self._visit_finding(chosen.index)
 
     def action_breakdown(self) -> None:
-        self.app.push_screen(BreakdownScreen(self.dashboard.snapshot()))
+        self.app.push_screen(BreakdownScreen(self.playhead.state))
 
     def action_help(self) -> None:
         self.app.push_screen(HelpDialog())
@@ -191,7 +195,7 @@ class RunScreen(Screen[None]):
         self._go_to(0)
 
     def action_now(self) -> None:
-        self._go_to(self.history.length)
+        self._go_to(self.playhead.end)
 
     def on_timeline_bar_sought(self, sought: TimelineBar.Sought) -> None:
         self.playhead.seek_share(sought.share)
