@@ -19,19 +19,6 @@ class Notice:
 
 
 class Banner(Drawing[Notice | None]):
-    DEFAULT_CSS = """
-    Banner {
-        display: none;
-        height: auto;
-        max-height: 30%;
-        padding: 0 1;
-        border-left: outer $primary;
-        background: $primary 12%;
-        &.good { border-left: outer $success; background: $success 12%; }
-        &.warning { border-left: outer $warning; background: $warning 12%; }
-        &.alarm { border-left: outer $error; background: $error 14%; }
-    }
-    """
     ALLOW_SELECT = True
 
     class Dismissed(Message):

@@ -39,7 +39,6 @@ class _Colours(HighlightTheme):
 
 
 class DiffView(Panel, ScrollView, can_focus=True):
-    DEFAULT_CSS = "DiffView { padding: 0; overflow: auto auto; scrollbar-size-horizontal: 0; }"
     ALLOW_SELECT = False
 
     def __init__(self, path: str, lines: Sequence[DiffLine] = (), id: str | None = None) -> None:

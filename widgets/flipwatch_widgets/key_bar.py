@@ -23,8 +23,6 @@ class Hint:
 
 
 class KeyBar(Drawing[tuple[Hint, ...]]):
-    DEFAULT_CSS = "KeyBar { dock: bottom; height: 1; background: $surface; text-wrap: nowrap; }"
-
     def draw(self, view: tuple[Hint, ...], width: int, height: int) -> Content:
         return Content().join(
             toned(f" {hint.key} ", "info", bold=True) + f"{hint.label} " for hint in self._fitting()

@@ -15,20 +15,6 @@ View = TypeVar("View")
 
 
 class Panel(Widget):
-    DEFAULT_CSS = """
-    Panel {
-        border: round $foreground 28%;
-        border-title-color: $foreground;
-        border-subtitle-color: $foreground 62%;
-        background: $background;
-        padding: 0 1;
-        text-wrap: nowrap;
-        text-overflow: ellipsis;
-        scrollbar-size: 1 1;
-        &:focus { border: round $primary; }
-    }
-    """
-
     @cached_property
     def _strips(self) -> LRUCache[object, Strip]:
         return LRUCache(512)

@@ -19,7 +19,6 @@ Row = TypeVar("Row")
 
 
 class RowList(Panel, ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
-    DEFAULT_CSS = "RowList { overflow: hidden auto; padding: 0 1 0 0; }"
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)"),

@@ -12,16 +12,6 @@ from textual.widgets import Input, Label
 
 
 class SearchBox(Horizontal):
-    DEFAULT_CSS = """
-    SearchBox {
-        display: none;
-        dock: bottom;
-        height: 1;
-        background: $panel;
-        Label { padding: 0 1; color: $foreground 70%; }
-        Input, Input:focus { width: 1fr; background: $panel; background-tint: transparent; }
-    }
-    """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "step(-1)"),
         Binding("down", "step(1)"),

@@ -20,8 +20,6 @@ class Status:
 
 
 class StatusBar(Drawing[Status]):
-    DEFAULT_CSS = "StatusBar { height: 1; padding: 0 1; background: $surface; text-wrap: nowrap; }"
-
     def draw(self, view: Status, width: int, height: int) -> Content:
         state = Content.styled(f" {view.word} ", f"bold $background on {STYLES[view.tone]}")
         if view.stopwatch:

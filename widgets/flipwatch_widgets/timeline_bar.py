@@ -32,10 +32,6 @@ class TimelineView:
 
 
 class TimelineBar(Drawing[TimelineView]):
-    DEFAULT_CSS = (
-        "TimelineBar { dock: bottom; height: 2; padding: 0 1; text-wrap: nowrap; pointer: pointer; }"
-    )
-
     @dataclass
     class Sought(Message):
         share: float

@@ -11,6 +11,7 @@ from textual.screen import Screen
 
 from flipwatch.model.errors import UserError
 from flipwatch.tui.themes import DARK, LIGHT
+from flipwatch_widgets import STYLESHEET
 
 Result = TypeVar("Result")
 
@@ -19,10 +20,7 @@ class FlipwatchApp(App[Result | UserError]):
     """A screen that meets bad input exits with the `UserError` as its result."""
 
     TITLE = "flipwatch"
-    CSS = """
-    ToastRack { margin-bottom: 1; }
-    Toast { width: auto; max-width: 70%; margin-top: 0; padding: 0 2 0 1; background: $panel; }
-    """
+    CSS_PATH = [STYLESHEET, "screens/screens.tcss"]  # noqa: RUF012 (Textual types it)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
     def __init__(self, first: Screen[Any]) -> None:

@@ -78,9 +78,7 @@ class Reader:
 
     def _snapshot(self) -> Snapshot:
         live, loading = self._feed.live, None if self._loaded else self._feed.progress
-        return Snapshot(
-            self._timeline, self._transcript, self._busy_time, self._last_edit, live, loading
-        )
+        return Snapshot(self._timeline, self._transcript, self._busy_time, self._last_edit, live, loading)
 
     def _awaits_history(self) -> bool:
         """After attaching, the agent's past comes in pieces, and the limits mark its end."""

@@ -1,9 +1,12 @@
 from textual.app import App
 
+from flipwatch_widgets import STYLESHEET
 from flipwatch_widgets.heatmap import Heatmap, HeatRow, HeatView
 
 
 class Host(App):
+    CSS_PATH = STYLESHEET
+
     def compose(self):
         yield Heatmap()
 

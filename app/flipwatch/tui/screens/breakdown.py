@@ -17,7 +17,6 @@ from flipwatch_widgets.status_bar import Status, StatusBar
 
 
 class BreakdownScreen(Screen[None]):
-    DEFAULT_CSS = "BreakdownScreen VerticalScroll { scrollbar-size: 1 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,s,q", "dismiss", tooltip="Back to the run")]
 
     def __init__(self, state: RunState) -> None:

@@ -31,23 +31,6 @@ _WIDTH, _HEIGHT, _HEIGHT_WITH_FINDINGS = 64, 24, 40
 
 
 class Dashboard(Vertical):
-    DEFAULT_CSS = """
-    Dashboard {
-        #gauges { height: 30%; min-height: 7; max-height: 16; }
-        Meter { width: 42%; min-width: 42; max-width: 76; height: 1fr; }
-        ContextChart { width: 1fr; height: 1fr; }
-        Heatmap { min-height: 3; max-height: 27%; }
-        FindingList { height: auto; max-height: 23%; }
-        OutputLog { height: 1fr; min-height: 3; }
-        FindingList, TimelineBar { display: none; }
-        &.crowded #gauges { height: 27%; min-height: 6; }
-        &.crowded Heatmap { max-height: 20%; }
-        &.crowded FindingList { height: 1fr; min-height: 3; }
-        &.narrow ContextChart { display: none; }
-        &.narrow Meter { width: 1fr; min-width: 0; }
-    }
-    """
-
     status = getters.query_one(StatusBar)
     banner = getters.query_one(Banner)
     meter = getters.query_one(Meter)

@@ -26,27 +26,7 @@ CANCEL = Answer("escape", "Cancel")
 class Dialog(ModalScreen[Result | None]):
     """Each answer is a key and a button. Escape always dismisses it with None."""
 
-    DEFAULT_CSS = """
-    Dialog {
-        align: center middle;
-        background: $background 65%;
-        #frame {
-            width: 68;
-            max-width: 100%;
-            height: auto;
-            max-height: 100%;
-            padding: 1 2 0 2;
-            background: $surface;
-            border: round $primary;
-            border-title-color: $foreground;
-            border-title-style: bold;
-        }
-        &.large #frame { width: 112; height: 36; }
-        #answers { margin-top: 1; align-horizontal: right; }
-        #answers Button { margin-left: 2; min-width: 0; padding: 0 1; }
-        #answers .plain { background: $panel; }
-            }
-    """
+    CSS_PATH = "dialogs.tcss"
     AUTO_FOCUS = "Input, TextArea, DiffView, VerticalScroll"
 
     def __init__(self, heading: str, *answers: Answer) -> None:
@@ -97,8 +77,6 @@ class Dialog(ModalScreen[Result | None]):
 
 
 class Question(Dialog[str]):
-    DEFAULT_CSS = "Question #frame DiffView { height: 1fr; margin-top: 1; border: none; }"
-
     def __init__(self, heading: str, text: str, *answers: Answer, exhibit: Widget | None = None) -> None:
         super().__init__(heading, *answers)
         self._text, self._exhibit = text, exhibit

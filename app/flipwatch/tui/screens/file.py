@@ -28,12 +28,6 @@ _TONES: dict[str, Tone] = {"calm": "good", "wobbling": "warning", "oscillating":
 class FileScreen(Screen[int | None]):
     """Its result is the position of the run to go to, if the user asked for one."""
 
-    DEFAULT_CSS = """
-    FileScreen {
-        VersionList { width: 38%; min-width: 32; max-width: 46; height: 1fr; }
-        DiffView { width: 1fr; height: 1fr; }
-    }
-    """
     AUTO_FOCUS = "VersionList"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("k", "keep", tooltip="Keep this version"),

@@ -7,10 +7,6 @@ from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog
 
 
 class HandoffDialog(Dialog[str]):
-    DEFAULT_CSS = (
-        "HandoffDialog TextArea { height: 1fr; margin-top: 1; padding: 0 1; background: $background; }"
-    )
-
     def __init__(self, draft: str) -> None:
         super().__init__("Rotate to a fresh session", Answer("ctrl+s", "Rotate", "primary"), CANCEL)
         self._draft = draft

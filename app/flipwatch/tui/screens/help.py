@@ -25,14 +25,6 @@ _SYMBOLS = (
 
 
 class HelpDialog(Dialog[None]):
-    DEFAULT_CSS = """
-    HelpDialog {
-        #frame { width: 78; padding: 0 2; }
-        VerticalScroll { height: auto; max-height: 85vh; scrollbar-size: 1 1; }
-        VerticalScroll Static { width: 1fr; }
-    }
-    """
-
     def __init__(self) -> None:
         super().__init__("Help", Answer("escape", "Close"))
 

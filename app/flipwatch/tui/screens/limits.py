@@ -1,9 +1,8 @@
 """Change the limits of a live run."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup
 from textual.widgets import Input, Label, Static
@@ -13,13 +12,8 @@ from flipwatch.analysis.state import RunState
 from flipwatch.model import units
 from flipwatch.model.limits import Limits
 from flipwatch.model.text import one_line
+from flipwatch.settings.schema import OPTIONS, Settings
 from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog
-
-
-class _Field(NamedTuple):
-    label: str
-    parse: Callable[[str], float]
-    spell: Callable[[float], str]
 
 
 def _spell_duration(seconds: float) -> str:
@@ -27,37 +21,25 @@ def _spell_duration(seconds: float) -> str:
     return f"{seconds / size:.12g}{unit}"
 
 
-_FIELDS = {
-    "budget_tokens": _Field("Tokens", units.parse_size, "{:,}".format),
-    "budget_usd": _Field("Dollars", units.parse_dollars, "{:.12g}".format),
-    "max_time": _Field("Time", units.parse_duration, _spell_duration),
-    "max_edits_per_file": _Field("Edits per file", units.parse_size, str),
+_FIELDS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "budget_tokens": ("Tokens", "{:,}".format),
+    "budget_usd": ("Dollars", "{:.12g}".format),
+    "max_time": ("Time", _spell_duration),
+    "max_edits_per_file": ("Edits per file", str),
 }
 
 
 class LimitsDialog(Dialog[Limits]):
-    DEFAULT_CSS = """
-    LimitsDialog {
-        .field { margin-bottom: 1; }
-        .field Label { width: 16; }
-        .field .used { width: 1fr; margin-left: 2; color: $foreground 62%; }
-        Input { width: 18; padding: 0 1; background: $background; }
-        Input:focus { background: $panel; }
-        #advice { color: $foreground 62%; }
-        #advice.error { color: $error; text-style: bold; }
-    }
-    """
-
     def __init__(self, state: RunState) -> None:
         super().__init__("Change the budget", Answer("enter", "Apply", "primary"), CANCEL)
         self._state = state
 
     def body(self) -> ComposeResult:
-        for (name, field), used in zip(_FIELDS.items(), self._used(), strict=True):
+        for (name, (label, spell)), used in zip(_FIELDS.items(), self._used(), strict=True):
             limit = getattr(self._state.limits, name)
             with HorizontalGroup(classes="field"):
-                yield Label(field.label)
-                yield Input(field.spell(limit) if limit else "", "no limit", id=name, compact=True)
+                yield Label(label)
+                yield Input(spell(limit) if limit else "", "no limit", id=name, compact=True)
                 yield Label(used, classes="used")
         yield Static("Such as 2.5M, 12.50 or 1h30m. An empty field is no limit.", id="advice", markup=False)
 
@@ -67,16 +49,15 @@ class LimitsDialog(Dialog[Limits]):
 
     def answered(self, key: str) -> None:
         changes: dict[str, Any] = {}
-        for name, field in _FIELDS.items():
+        for name in _FIELDS:
             box = self.query_one(f"#{name}", Input)
-            text = box.value.strip()
             try:
-                changes[name] = None if text.lower() in ("", "none") else field.parse(text)
+                changes[name] = OPTIONS[name].parse(box.value.strip() or "none")
             except ValueError as error:
                 self.query_one("#advice", Static).add_class("error").update(one_line(str(error)))
                 box.focus()
                 return
-        self.dismiss(replace(self._state.limits, **changes))
+        self.dismiss(Settings(**changes).limit_changes.over(self._state.limits))
 
     def _used(self) -> tuple[str, ...]:
         state, spend = self._state, self._state.spend

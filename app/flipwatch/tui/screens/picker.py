@@ -30,12 +30,6 @@ _SUGGESTIONS = {
 
 
 class PickerScreen(Screen[None]):
-    DEFAULT_CSS = """
-    PickerScreen {
-        SessionList { height: 1fr; }
-        #welcome { height: 1fr; padding: 2 4; }
-    }
-    """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("t", "app.toggle_theme", tooltip="Switch dark and light"),
         Binding("q,escape", "leave", tooltip="Quit"),
