@@ -1,5 +1,6 @@
 """The Output panel: a transcript that follows its tail, scrolls back and is searched."""
 
+import asyncio
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,12 +8,10 @@ from functools import lru_cache
 from itertools import islice
 from typing import ClassVar
 
-from textual import events, work
+from textual import work
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.message import Message
 from textual.strip import Strip
-from textual.worker import get_current_worker
 
 from flipwatch_widgets.drawing import Tone, fit, toned
 from flipwatch_widgets.panel import Panel
@@ -22,6 +21,7 @@ Place = tuple[int, int]
 
 _LABEL_WIDTH = 7
 _WHEEL_LINES = 3
+_SEARCHED_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,6 @@ class OutputLog(Panel, can_focus=True):
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "move(-1)"), Binding("down", "move(1)")]
 
-    @dataclass
-    class Searched(Message):
-        pattern: re.Pattern[str]
-        index: int | None
-
     def __init__(self) -> None:
         super().__init__()
         self._count = 0
@@ -61,7 +56,7 @@ class OutputLog(Panel, can_focus=True):
         self.set_title("Output")
 
     def show(self, count: int, entry_at: Callable[[int], Entry]) -> None:
-        """Any of the entries may have changed. A search calls `entry_at` from another thread."""
+        """Any of the entries may have changed."""
         self._count, self._entry_at = count, entry_at
         if self._bottom and self._bottom[0] >= count:
             self._bottom = None
@@ -71,37 +66,28 @@ class OutputLog(Panel, can_focus=True):
         self._bottom = self._hit = None
         self._lay_out()
 
-    def search(self, text: str, step: int = 0) -> None:
+    @work(exclusive=True)
+    async def search(self, text: str, step: int = 0) -> None:
         """Find the newest entry with `text`, or the next one in the direction of `step`."""
-        self._pattern = re.compile(re.escape(text), re.IGNORECASE) if text else None
-        if self._pattern:
-            start = self._hit + step if step and self._hit is not None else self._count - 1
-            self._find(self._pattern, start, step or -1)
-        else:
-            self._hit, self._missed = None, False
-            self._lay_out()
-
-    @work(thread=True, exclusive=True)
-    def _find(self, pattern: re.Pattern[str], start: int, step: int) -> None:
-        worker, count, entry_at = get_current_worker(), self._count, self._entry_at
-        for distance in range(count):
-            entry = entry_at(index := (start + distance * step) % count)
-            if worker.is_cancelled:
-                return
-            if pattern.search(f"{entry.label}\n{entry.text}\n{entry.note or ''}\n{entry.detail}"):
-                self.post_message(self.Searched(pattern, index))
-                return
-        self.post_message(self.Searched(pattern, None))
-
-    def on_output_log_searched(self, found: Searched) -> None:
-        if found.pattern != self._pattern:
-            return
-        self._hit, self._missed = found.index, found.index is None
-        if found.index is not None and found.index < self._count:
-            lines = enumerate(self._lines_of(found.index))
-            self._bottom = found.index, next((y for y, line in lines if found.pattern.search(line.plain)), 0)
+        pattern = self._pattern = re.compile(re.escape(text), re.IGNORECASE) if text else None
+        start = self._hit + step if step and self._hit is not None else self._count - 1
+        hit = self._hit = await self._find(pattern, start, step or -1) if pattern else None
+        self._missed = bool(pattern) and hit is None
+        if pattern and hit is not None and hit < self._count:
+            lines = enumerate(self._lines_of(hit))
+            self._bottom = hit, next((y for y, line in lines if pattern.search(line.plain)), 0)
             self.action_move(self.size.height // 2)
         self._lay_out()
+
+    async def _find(self, pattern: re.Pattern[str], start: int, step: int) -> int | None:
+        count, entry_at = self._count, self._entry_at
+        for distance in range(count):
+            entry = entry_at(index := (start + distance * step) % count)
+            if pattern.search(f"{entry.label}\n{entry.text}\n{entry.note or ''}\n{entry.detail}"):
+                return index
+            if (distance + 1) % _SEARCHED_AT_ONCE == 0:
+                await asyncio.sleep(0)  # keys and frames go on during a long search
+        return None
 
     def action_move(self, lines: int) -> None:
         if not self._count:
@@ -115,10 +101,10 @@ class OutputLog(Panel, can_focus=True):
                 self._bottom = above[distance][0]
         self._lay_out()
 
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+    def on_mouse_scroll_up(self) -> None:
         self.action_move(-_WHEEL_LINES)
 
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+    def on_mouse_scroll_down(self) -> None:
         self.action_move(_WHEEL_LINES)
 
     def on_resize(self) -> None:
@@ -146,8 +132,8 @@ class OutputLog(Panel, can_focus=True):
         if self._bottom and (gap := self.size.height - len(shown)):
             self.action_move(gap)
             return
-        self.lines = [self._marked(line, index) for (index, _), line in reversed(shown)]
-        self.lines = self.lines or [toned("Nothing yet.", "quiet")]
+        lines = [self._marked(line, index) for (index, _), line in reversed(shown)]
+        self.lines = lines or [toned("Nothing yet.", "quiet")]
         remark = ""
         if self._bottom:
             entries = self._count - 1 - self._bottom[0]

@@ -35,10 +35,6 @@ class RowList(Panel, ScrollView, Generic[Row], can_focus=True, inherit_bindings=
         source: Panel
         index: int
 
-        @property
-        def control(self) -> Panel:
-            return self.source
-
     rows: Sequence[Row] = ()
     cursor = 0
     empty = ""

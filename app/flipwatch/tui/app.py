@@ -35,8 +35,9 @@ class FlipwatchApp(App[Result | UserError]):
         return self._first
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        active = {each.binding.action for each in screen.active_bindings.values()}
         for key in screen.BINDINGS:
-            if isinstance(key, Binding) and key.tooltip and key.action in _active_actions(screen):
+            if isinstance(key, Binding) and key.tooltip and key.action in active:
                 run = partial(self.run_action, key.action, screen)
                 yield SystemCommand(key.tooltip, f"Key: {self.get_key_display(key)}", run)
 
@@ -60,7 +61,3 @@ class FlipwatchApp(App[Result | UserError]):
     async def action_quit(self) -> None:
         """The first screen may have something to ask."""
         await self.run_action("leave", self._first)
-
-
-def _active_actions(screen: Screen[Any]) -> set[str]:
-    return {active.binding.action for active in screen.active_bindings.values()}

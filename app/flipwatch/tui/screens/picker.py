@@ -1,18 +1,16 @@
 """The list of runs and sessions, which appears at once and fills in."""
 
+import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ClassVar
 
-from textual import getters, work
+from textual import getters, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Static
-from textual.worker import get_current_worker
 
 from flipwatch.model.units import counted
 from flipwatch.runs.catalog import Entry
@@ -36,11 +34,6 @@ class PickerScreen(Screen[None]):
     ]
 
     sessions = getters.query_one(SessionList)
-
-    @dataclass
-    class Summarised(Message):
-        index: int
-        entry: Entry
 
     def __init__(
         self,
@@ -67,23 +60,18 @@ class PickerScreen(Screen[None]):
     def on_mount(self) -> None:
         if self._entries:
             self.sessions.set_rows(self._rows)
-            self._fill_in(self.sessions)
+            self._fill_in()
 
-    @work(thread=True)
-    def _fill_in(self, sessions: SessionList) -> None:
-        waiting, worker = set(range(len(self._entries))), get_current_worker()
-        while waiting and not worker.is_cancelled:
-            index = min(waiting, key=lambda index: abs(index - sessions.cursor))
-            waiting.remove(index)
-            self.post_message(self.Summarised(index, self._summarise(self._entries[index])))
+    @work
+    async def _fill_in(self) -> None:
+        waiting = set(range(len(self._entries)))
+        while waiting:
+            waiting.remove(index := min(waiting, key=lambda index: abs(index - self.sessions.cursor)))
+            entry = await asyncio.to_thread(self._summarise, self._entries[index])
+            self._entries[index], self._rows[index] = entry, row_of(entry, self._now)
+            self.sessions.set_rows(self._rows)
 
-    def on_picker_screen_summarised(self, news: Summarised) -> None:
-        self._entries[news.index], self._rows[news.index] = news.entry, row_of(news.entry, self._now)
-        self.sessions.set_rows(self._rows)
-
-    def on_row_list_chosen(self) -> None:
-        self.action_open()
-
+    @on(SessionList.Chosen)
     def action_open(self) -> None:
         self.app.exit(self._entries[self.sessions.cursor])
 
