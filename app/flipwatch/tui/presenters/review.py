@@ -8,7 +8,7 @@ from flipwatch.model.units import format_clock
 from flipwatch.tui.playhead import Playhead
 from flipwatch_widgets.banner import Notice
 from flipwatch_widgets.drawing import Tone
-from flipwatch_widgets.finding_list import FindingRow
+from flipwatch_widgets.lists import FindingRow
 from flipwatch_widgets.timeline_bar import Marker, TimelineView
 
 _SYMBOLS: dict[FindingKind, tuple[str, Tone]] = {  # by rising claim to a place on the timeline

@@ -10,7 +10,7 @@ from flipwatch.model.events import Change, Edit
 from flipwatch.model.text import plain
 from flipwatch.model.units import format_clock
 from flipwatch_widgets.diff_view import DiffLine
-from flipwatch_widgets.version_list import VersionRow
+from flipwatch_widgets.lists import VersionRow
 
 _LINE_CHARACTERS = 1000
 DESIGNS_COMPARED = 3

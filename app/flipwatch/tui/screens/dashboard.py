@@ -13,16 +13,15 @@ from flipwatch.tui.playhead import Playhead
 from flipwatch.tui.presenters.budget import meter_of
 from flipwatch.tui.presenters.context import chart_of
 from flipwatch.tui.presenters.edits import HeatRows
-from flipwatch.tui.presenters.notices import alert_notice, end_notice, standing_alert
 from flipwatch.tui.presenters.review import Review
-from flipwatch.tui.presenters.status import status_of
+from flipwatch.tui.presenters.status import alert_notice, end_notice, standing_alert, status_of
 from flipwatch_widgets.banner import Banner, Notice
+from flipwatch_widgets.bars import StatusBar
 from flipwatch_widgets.context_chart import ChartView, ContextChart
-from flipwatch_widgets.finding_list import FindingList
 from flipwatch_widgets.heatmap import Heatmap
+from flipwatch_widgets.lists import FindingList
 from flipwatch_widgets.meter import Meter
 from flipwatch_widgets.output_log import OutputLog
-from flipwatch_widgets.status_bar import StatusBar
 from flipwatch_widgets.timeline_bar import TimelineBar
 
 _METER_TICK_SECONDS = 10

@@ -16,11 +16,10 @@ from flipwatch.model.units import counted
 from flipwatch.tui.controls import Controls
 from flipwatch.tui.presenters.versions import DESIGNS_COMPARED, competing_designs, edit_lines, version_rows
 from flipwatch.tui.reader import Snapshot
+from flipwatch_widgets.bars import Hint, KeyBar, Status, StatusBar
 from flipwatch_widgets.diff_view import DiffLine, DiffView
 from flipwatch_widgets.drawing import Tone, letters
-from flipwatch_widgets.key_bar import Hint, KeyBar
-from flipwatch_widgets.status_bar import Status, StatusBar
-from flipwatch_widgets.version_list import VersionList
+from flipwatch_widgets.lists import VersionList
 
 _TONES: dict[str, Tone] = {"calm": "good", "wobbling": "warning", "oscillating": "alarm"}
 

@@ -12,18 +12,25 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
-from flipwatch.model.units import counted
+from flipwatch.model.text import one_line
+from flipwatch.model.units import counted, format_dollars, format_duration, format_size
 from flipwatch.runs.catalog import Entry
-from flipwatch.tui.presenters.sessions import row_of
-from flipwatch_widgets.drawing import NEWLINE, toned
-from flipwatch_widgets.key_bar import Hint, KeyBar
-from flipwatch_widgets.session_list import SessionList
-from flipwatch_widgets.status_bar import Status, StatusBar
+from flipwatch.tui.presenters.status import short_folder
+from flipwatch_widgets.bars import Hint, KeyBar, Status, StatusBar
+from flipwatch_widgets.drawing import NEWLINE, Tone, toned
+from flipwatch_widgets.lists import SessionList, SessionRow
 
 _SUGGESTIONS = {
     "flipwatch demo": "See it at work, with no account and no network",
     'flipwatch run --budget-tokens 2M -- claude -p "fix the race"': "Supervise an agent",
     "flipwatch replay FILE": "Look back at a journal or an agent's own log",
+}
+_STATES: dict[str, tuple[str, Tone]] = {
+    "finished": ("finished", "plain"),
+    "failed": ("failed", "alarm"),
+    "limit": ("at a limit", "warning"),
+    "oscillation": ("stopped", "warning"),
+    "killed": ("killed", "warning"),
 }
 
 
@@ -43,7 +50,7 @@ class PickerScreen(Screen[None]):
     ) -> None:
         super().__init__()
         self._entries, self._summarise, self._now = entries, summarise, clock()
-        self._rows = [row_of(entry, self._now) for entry in entries]
+        self._rows = [_row(entry, self._now) for entry in entries]
 
     def compose(self) -> ComposeResult:
         live, leave = sum(entry.live for entry in self._entries), Hint("q", "Quit", "leave")
@@ -68,7 +75,7 @@ class PickerScreen(Screen[None]):
         while waiting:
             waiting.remove(index := min(waiting, key=lambda index: abs(index - self.sessions.cursor)))
             entry = await asyncio.to_thread(self._summarise, self._entries[index])
-            self._entries[index], self._rows[index] = entry, row_of(entry, self._now)
+            self._entries[index], self._rows[index] = entry, _row(entry, self._now)
             self.sessions.set_rows(self._rows)
 
     @on(SessionList.Chosen)
@@ -84,3 +91,25 @@ def _welcome() -> Content:
     for command, purpose in _SUGGESTIONS.items():
         lines += [Content(), toned(purpose, "quiet"), toned(f"  {command}", "info", bold=True)]
     return NEWLINE.join(lines)
+
+
+def _row(entry: Entry, now: float) -> SessionRow:
+    state, tone = _STATES.get(entry.outcome, (entry.kind, "quiet"))
+    if entry.problem:
+        state, tone = "unreadable", "alarm"
+    elif entry.live:
+        state, tone = ("● paused", "warning") if entry.outcome == "paused" else ("● live", "good")
+    unknown = "?" if entry.summarised else "…"
+    return SessionRow(
+        state,
+        one_line(entry.agent),
+        format_duration(max(0, now - entry.modified)),
+        one_line(entry.short_id),
+        one_line(entry.problem) or short_folder(entry.folder),
+        unknown if entry.equivalent is None else format_size(entry.equivalent),
+        unknown if entry.cost_usd is None else format_dollars(entry.cost_usd),
+        unknown if entry.context is None else format_size(entry.context),
+        f"{entry.alerts} ⇄" if entry.oscillating else str(entry.alerts or ""),
+        tone,
+        "alarm" if entry.oscillating else "warning",
+    )

@@ -18,17 +18,16 @@ from flipwatch.model.events import Control
 from flipwatch.model.limits import LimitChanges
 from flipwatch.reports.notification import desktop_notification
 from flipwatch.runs.feed import Feed
-from flipwatch.tui import keys
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.controls import Controls
 from flipwatch.tui.playhead import Playhead
 from flipwatch.tui.reader import Reader, Snapshot
+from flipwatch.tui.screens import keys
 from flipwatch.tui.screens.breakdown import BreakdownScreen
 from flipwatch.tui.screens.dashboard import Dashboard
 from flipwatch.tui.screens.file import FileScreen
-from flipwatch.tui.screens.help import HelpDialog
 from flipwatch_widgets.banner import Banner
-from flipwatch_widgets.key_bar import KeyBar
+from flipwatch_widgets.bars import KeyBar
 from flipwatch_widgets.row_list import RowList
 from flipwatch_widgets.search_box import SearchBox
 from flipwatch_widgets.timeline_bar import TimelineBar
@@ -151,7 +150,7 @@ class RunScreen(Screen[None]):
         self.app.push_screen(BreakdownScreen(self.playhead.state))
 
     def action_help(self) -> None:
-        self.app.push_screen(HelpDialog())
+        self.app.push_screen(keys.HelpDialog())
 
     def action_search(self) -> None:
         self.search_box.open()

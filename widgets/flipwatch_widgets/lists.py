@@ -1,4 +1,4 @@
-"""Runs and sessions to choose from."""
+"""The plain lists, each a kind of row and how to draw it: findings, a file's versions, and sessions."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -6,10 +6,51 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from flipwatch_widgets.drawing import Tone, fit, keep_end, toned
+from flipwatch_widgets.drawing import Tone, fit, keep_end, letters, line_counts, toned
 from flipwatch_widgets.row_list import RowList
 
 _ROOMY = 110
+
+
+@dataclass(frozen=True)
+class FindingRow:
+    clock: str
+    symbol: str
+    tone: Tone
+    text: str
+
+
+class FindingList(RowList[FindingRow]):
+    empty = "Nothing stands out."
+
+    def show(self, rows: tuple[FindingRow, ...]) -> None:
+        self.set_title("Findings", str(len(rows)), "n next, N previous")
+        self.set_rows(rows)
+
+    def draw_row(self, row: FindingRow, width: int) -> Content:
+        clock = toned(row.clock and f"{row.clock}  ", "quiet")
+        return clock + toned(f"{row.symbol} ", row.tone, bold=True) + row.text
+
+
+@dataclass(frozen=True)
+class VersionRow:
+    number: int
+    clock: str = ""
+    lines: tuple[int, int] | None = None
+    """Added and removed."""
+    design: str = ""
+    remark: str = ""
+
+
+class VersionList(RowList[VersionRow]):
+    def draw_row(self, row: VersionRow, width: int) -> Content:
+        line = Content(f"{row.number:>3} ") + fit(letters([row.design] if row.design else []), 2)
+        if row.clock and width >= 40:
+            line += toned(f"{row.clock}  ", "quiet")
+        if row.lines:
+            counts = line_counts(*row.lines) + " "
+            line += fit(counts, max(counts.cell_length, 10))
+        return line + toned(row.remark, "quiet")
 
 
 @dataclass(frozen=True)
