@@ -171,6 +171,7 @@ class Viewer:
     async def loaded(self):
         await self.until(lambda: self.app.screen.playhead.snapshot.loaded)
         await self.stops_seeing("LOADING")
+        await self.stops_seeing("Loading…")
 
 
 @asynccontextmanager

@@ -1,9 +1,13 @@
 """The top and the bottom line of every screen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from rich.cells import cell_len
+from rich.segment import Segment
 from textual import events
 from textual.content import Content
+from textual.geometry import Region
+from textual.strip import Strip
 
 from flipwatch_widgets.drawing import DOT, STYLES, Tone, fit, keep_end, toned
 from flipwatch_widgets.panel import Drawing
@@ -22,6 +26,29 @@ class Status:
 
 class StatusBar(Drawing[Status]):
     """Who is running, in what state, doing what, and where."""
+
+    _drawn_for: object = None
+    _line, _stopwatch = Strip([]), ""
+
+    def view_changed(self, view: Status) -> None:
+        self._stopwatch = view.stopwatch
+
+    def tick(self, stopwatch: str) -> None:
+        """All that a quiet screen does, so it repaints the digits alone while they fit their place."""
+        if not (self.view and self.view.stopwatch):
+            return
+        before, found, _ = self._line.text.partition(f"  {self.view.stopwatch}")
+        if found and len(stopwatch) == len(self.view.stopwatch):
+            self._stopwatch = stopwatch
+            self.refresh(Region(cell_len(before), 0, len(found), 1))
+        else:
+            self.show(replace(self.view, stopwatch=stopwatch))
+
+    def render_line(self, y: int) -> Strip:
+        if (key := (self.view, self.size, self.app.theme, self.visual_style)) != self._drawn_for:
+            self._drawn_for, self._line = key, super().render_line(y)
+        drawn, now = f" {self.view and self.view.stopwatch}", f" {self._stopwatch}"
+        return Strip(Segment(now, part.style) if part.text == drawn else part for part in self._line)
 
     def draw(self, view: Status, width: int, height: int) -> Content:
         state = Content.styled(f" {view.word} ", f"bold $background on {STYLES[view.tone]}")

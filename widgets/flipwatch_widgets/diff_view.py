@@ -43,12 +43,10 @@ class DiffView(Panel, ScrollView, can_focus=True):
 
     def __init__(self, path: str, lines: Sequence[DiffLine] = (), id: str | None = None) -> None:
         super().__init__(id=id)
-        self._path, self.lines = path, lines
-        self._language = ""
+        self._language, self.lines = guess_language("\n", path), lines
         self._digits = 0
 
     def on_mount(self) -> None:
-        self._language = guess_language("\n", self._path)
         self.show(self.lines)
 
     def show(self, lines: Sequence[DiffLine]) -> None:

@@ -45,7 +45,8 @@ class HeatView:
 class Heatmap(RowList[HeatRow]):
     empty = "No edits yet."
     view: HeatView | None = None
-    _path_width = _counts_width = _verdict_width = 0
+    _columns = 0, 0, 0
+    """The widest path, line counts and verdict."""
 
     def show(self, view: HeatView) -> None:
         if view == self.view:
@@ -65,10 +66,12 @@ class Heatmap(RowList[HeatRow]):
         if self.cursor:  # at the top it stays on the worst file; elsewhere it stays with the user's choice
             path = self.rows[self.cursor].path
             cursor = next((i for i, row in enumerate(rows) if row.path == path), 0)
-        self._path_width = max((cell_len(row.path) for row in rows), default=0)
-        self._counts_width = max((len(f"{row.added:,}{row.removed:,}") + 3 for row in rows), default=0)
         notable = (row for row in rows if row.state != "calm" or row.remark)
-        self._verdict_width = max((_verdict(row, wide=True).cell_length for row in notable), default=0)
+        self._columns = (
+            max((cell_len(row.path) for row in rows), default=0),
+            max((len(f"{row.added:,}{row.removed:,}") + 3 for row in rows), default=0),
+            max((_verdict(row, wide=True).cell_length for row in notable), default=0),
+        )
         self.set_rows(rows)
         if cursor != self.cursor:
             self.move_to(cursor)
@@ -85,21 +88,24 @@ class Heatmap(RowList[HeatRow]):
         self.on_row_list_moved()
 
     def draw_row(self, row: HeatRow, width: int) -> Content:
-        wide = self.size.width >= _WIDE
-        edits = len(row.times)
-        figures = Content(f"{edits:>4} edit{' ' if edits == 1 else 's'}  ")
-        figures += fit(line_counts(row.added, row.removed), self._counts_width)
-        if self._verdict_width:
-            figures += "  " + fit(_verdict(row, wide=wide), self._verdict_width if wide else 13)
-        room = width - figures.cell_length - 2
-        path_width = min(self._path_width, max(12, room * 3 // 5 if room < 70 else room * 2 // 5))
-        folder, slash, name = keep_end(row.path, path_width).rpartition("/")
-        path = toned(folder + slash, "quiet") + toned(name, "plain", bold=row.state == "oscillating")
-        heat = _heat(row, self.view.span if self.view else 1, room - path_width)
-        return fit(path, path_width) + "  " + heat + figures
+        span = self.view.span if self.view else 1
+        return _drawn(row, span, width, self._columns, wide=self.size.width >= _WIDE)
 
 
 @lru_cache(maxsize=128)
+def _drawn(row: HeatRow, span: float, width: int, columns: tuple[int, int, int], *, wide: bool) -> Content:
+    (path_width, counts_width, verdict_width), edits = columns, len(row.times)
+    figures = Content(f"{edits:>4} edit{' ' if edits == 1 else 's'}  ")
+    figures += fit(line_counts(row.added, row.removed), counts_width)
+    if verdict_width:
+        figures += "  " + fit(_verdict(row, wide=wide), verdict_width if wide else 13)
+    room = width - figures.cell_length - 2
+    path_width = min(path_width, max(12, room * 3 // 5 if room < 70 else room * 2 // 5))
+    folder, slash, name = keep_end(row.path, path_width).rpartition("/")
+    path = toned(folder + slash, "quiet") + toned(name, "plain", bold=row.state == "oscillating")
+    return fit(path, path_width) + "  " + _heat(row, span, room - path_width) + figures
+
+
 def _heat(row: HeatRow, span: float, width: int) -> Content:
     edges = [span * x / width for x in range(width)] + [float("inf")]
     style = STYLES[_HEAT_TONES.get(row.state, "info")]

@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from textual.cache import LRUCache
 from textual.content import Content
+from textual.reactive import Reactive
 from textual.strip import Strip
 from textual.visual import Visual
 from textual.widget import Widget
@@ -15,6 +16,8 @@ View = TypeVar("View")
 
 
 class Panel(Widget):
+    auto_links = Reactive(False)  # there are none, and looking for them costs a pass over each line
+
     @cached_property
     def _strips(self) -> LRUCache[object, Strip]:
         return LRUCache(512)
@@ -23,10 +26,8 @@ class Panel(Widget):
         """One line for the Line API. Most lines of a frame were also in the last one."""
         key = content.plain, tuple(content.spans), width, self.app.theme, self.visual_style
         if (strip := self._strips.get(key)) is None:
-            line = fit(content, max(1, width))
-            strip = Visual.to_strips(self, line, max(1, width), 1, self.visual_style, apply_selection=False)[
-                0
-            ]
+            line = fit(content, width := max(1, width))
+            [strip] = Visual.to_strips(self, line, width, 1, self.visual_style, apply_selection=False)
             self._strips[key] = strip
         return strip
 

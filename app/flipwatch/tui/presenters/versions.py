@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from rapidfuzz.distance import Indel
-
 from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.model.events import Change, Edit
 from flipwatch.model.text import plain
@@ -55,6 +53,8 @@ def diff_lines(changes: Sequence[Change]) -> list[DiffLine]:
 
 
 def _compared(change: Change) -> Iterator[DiffLine]:
+    from rapidfuzz.distance import Indel  # the first frame should not wait for it
+
     old, new = _lines(change.old), _lines(change.new)
     numbers = count(change.line, 1 if change.line else 0)
     added: list[DiffLine] = []

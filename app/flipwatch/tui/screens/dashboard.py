@@ -9,6 +9,7 @@ from textual.containers import Horizontal, Vertical
 
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
+from flipwatch.model.units import format_stopwatch
 from flipwatch.tui.playhead import Playhead
 from flipwatch.tui.presenters.budget import meter_of
 from flipwatch.tui.presenters.context import chart_of
@@ -47,14 +48,13 @@ class Dashboard(Vertical):
         self._dismissed: set[Alert | Notice] = set()
         self._on_banner: Alert | Notice | None = None
         self._meter_time = 0.0
-        self._has_shown_figures = False
         self.with_results = False
         self.with_findings = not playhead.snapshot.live
 
     def compose(self) -> ComposeResult:
         yield StatusBar()
         yield Banner()
-        yield Horizontal(Meter(), ContextChart(), id="gauges")
+        yield Horizontal(Meter(), ContextChart(ChartView(empty="Loading…")), id="gauges")
         yield Heatmap()
         yield FindingList()
         yield OutputLog()
@@ -89,10 +89,6 @@ class Dashboard(Vertical):
         snapshot, state = playhead.snapshot, playhead.state
         self.status.show(status_of(state, snapshot, now := self._now()))
         self._show_meter(now)
-        # A long load's first figures do not wait for the plotting library to be imported.
-        ready = self._has_shown_figures or snapshot.loaded
-        self.chart.show(chart_of(state, moving=self._moving) if ready else ChartView(empty="Loading…"))
-        self._has_shown_figures |= state.spend.measured
         self.heatmap.show(self._heat_rows.view_of(state))
         # Sized for the whole run, so that the panels hold still while the playhead moves.
         self.heatmap.styles.height = len(snapshot.latest.files.by_path) + 2
@@ -106,6 +102,11 @@ class Dashboard(Vertical):
         self._on_banner = shown = self._most_pressing(state) if snapshot.loaded else None
         self.banner.show(alert_notice(shown, snapshot) if isinstance(shown, Alert) else shown)
 
+    def show_chart(self) -> None:
+        """Not part of `show`: it takes as long to draw as all the rest, and plotext is slow to import."""
+        if self._playhead.snapshot.loaded or self._playhead.state.spend.measured:
+            self.chart.show(chart_of(self._playhead.state, moving=self._moving))
+
     def on_resize(self) -> None:
         needed = _HEIGHT_WITH_FINDINGS if self.findings.display else _HEIGHT
         self.set_class(self.app.size.height < needed, "crowded")
@@ -117,7 +118,8 @@ class Dashboard(Vertical):
 
     def tick(self) -> None:
         """What changes while nothing happens."""
-        self.status.show(status_of(self._playhead.state, self._playhead.snapshot, now := self._now()))
+        now = self._now()
+        self.status.tick(format_stopwatch(now - self._playhead.state.started_at))
         if now >= self._meter_time + _METER_TICK_SECONDS:
             self._show_meter(now)
 

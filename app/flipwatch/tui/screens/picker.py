@@ -67,16 +67,16 @@ class PickerScreen(Screen[None]):
     def on_mount(self) -> None:
         if self._entries:
             self.sessions.set_rows(self._rows)
-            self._fill_in()
+            self._fill_in(self.sessions)
 
     @work
-    async def _fill_in(self) -> None:
+    async def _fill_in(self, sessions: SessionList) -> None:
         waiting = set(range(len(self._entries)))
         while waiting:
-            waiting.remove(index := min(waiting, key=lambda index: abs(index - self.sessions.cursor)))
+            waiting.remove(index := min(waiting, key=lambda index: abs(index - sessions.cursor)))
             entry = await asyncio.to_thread(self._summarise, self._entries[index])
             self._entries[index], self._rows[index] = entry, _row(entry, self._now)
-            self.sessions.set_rows(self._rows)
+            sessions.set_rows(self._rows)
 
     @on(SessionList.Chosen)
     def action_open(self) -> None:

@@ -41,7 +41,6 @@ class RunScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [*keys.BINDINGS]
 
     app: FlipwatchApp[Any]
-    dashboard = getters.query_one(Dashboard)
     key_bar = getters.query_one(KeyBar)
     search_box = getters.query_one(SearchBox)
 
@@ -53,12 +52,13 @@ class RunScreen(Screen[None]):
         self, feed: Feed, what_if: LimitChanges | None = None, clock: Callable[[], float] = time.time
     ) -> None:
         super().__init__()
-        self._feed, self._reader, self._clock = feed, Reader(feed, what_if), clock
+        self._feed, self._reader = feed, Reader(feed, what_if)
         self.playhead = Playhead(self._reader.first)
+        self.dashboard = Dashboard(self.playhead, clock)
         self._painted = asyncio.Event()
 
     def compose(self) -> ComposeResult:
-        yield Dashboard(self.playhead, self._clock)
+        yield self.dashboard
         yield KeyBar()
         yield SearchBox()
 
@@ -79,6 +79,7 @@ class RunScreen(Screen[None]):
                 with suppress(TimeoutError):  # a dialog that closes meanwhile never reports its frame
                     async with asyncio.timeout(_LONGEST_FRAME_SECONDS):
                         await self._painted.wait()
+                self.call_later(self.dashboard.show_chart)  # one frame later, so that no row waits for it
         except UserError as error:
             self.app.exit(error)
 
@@ -110,9 +111,9 @@ class RunScreen(Screen[None]):
                 timer.pause()
 
     def _play_on(self) -> None:
-        if self.playhead.playing:
-            self.playhead.advance(_PLAY_SECONDS)
+        self.playhead.advance(_PLAY_SECONDS)
         self._show()
+        self.dashboard.show_chart()
 
     def _go_to(self, position: int | None) -> None:
         if position is not None:
@@ -121,6 +122,7 @@ class RunScreen(Screen[None]):
 
     def _moved(self) -> None:
         self._show()
+        self.dashboard.show_chart()
         self.dashboard.output.follow()
 
     # Stepping in
