@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from textual.content import Content
 from textual.message import Message
 
-from flipwatch_widgets.drawing import NEWLINE, Tone, toned
-from flipwatch_widgets.panel import Drawing
+from flipwatch_widgets.drawing import NEWLINE, Drawing, Tone, toned
 
 
 @dataclass(frozen=True)

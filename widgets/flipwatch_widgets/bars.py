@@ -9,8 +9,7 @@ from textual.content import Content
 from textual.geometry import Region
 from textual.strip import Strip
 
-from flipwatch_widgets.drawing import DOT, STYLES, Tone, fit, keep_end, toned
-from flipwatch_widgets.panel import Drawing
+from flipwatch_widgets.drawing import DOT, STYLES, Drawing, Tone, fit, keep_end, toned
 
 
 @dataclass(frozen=True)

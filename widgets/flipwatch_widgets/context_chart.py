@@ -6,8 +6,7 @@ from operator import itemgetter
 
 from textual.content import Content
 
-from flipwatch_widgets.drawing import FAINT, NEWLINE, QUIET, STYLES, Tone, toned
-from flipwatch_widgets.panel import Drawing, Panel
+from flipwatch_widgets.drawing import FAINT, NEWLINE, QUIET, STYLES, Drawing, Panel, Tone, toned
 
 Point = tuple[int, int]
 """A call's number and the context's size."""

@@ -12,8 +12,7 @@ from textual.highlight import HighlightTheme, TokenType, guess_language, highlig
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from flipwatch_widgets.drawing import fit, toned
-from flipwatch_widgets.panel import Panel
+from flipwatch_widgets.drawing import Panel, fit, toned
 
 _SIGNS = {
     "+": (toned("+ ", "good", bold=True), "on $success 13%"),

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from flipwatch_widgets.drawing import NEWLINE, Tone, bar, fit, flow, toned
-from flipwatch_widgets.panel import Drawing, Panel
+from flipwatch_widgets.drawing import NEWLINE, Drawing, Panel, Tone, bar, fit, flow, toned
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _CLASS_TONES: tuple[Tone, ...] = ("info", "accent", "good")

@@ -13,8 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.strip import Strip
 
-from flipwatch_widgets.drawing import Tone, fit, toned
-from flipwatch_widgets.panel import Panel
+from flipwatch_widgets.drawing import Panel, Tone, fit, toned
 
 Place = tuple[int, int]
 """An entry's index, and a line within it."""

@@ -12,8 +12,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from flipwatch_widgets.drawing import fit, toned
-from flipwatch_widgets.panel import Panel
+from flipwatch_widgets.drawing import Panel, fit, toned
 
 Row = TypeVar("Row")
 

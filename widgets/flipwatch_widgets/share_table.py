@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 from textual.content import Content
 
-from flipwatch_widgets.drawing import NEWLINE, fit, toned
-from flipwatch_widgets.panel import Drawing, Panel
+from flipwatch_widgets.drawing import NEWLINE, Drawing, Panel, fit, toned
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from textual import events
 from textual.content import Content
 from textual.message import Message
 
-from flipwatch_widgets.drawing import FAINT, Tone, toned
-from flipwatch_widgets.panel import Drawing
+from flipwatch_widgets.drawing import FAINT, Drawing, Tone, toned
 
 _LEFT = 9
 _RIGHT = 24
