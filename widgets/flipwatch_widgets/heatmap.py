@@ -77,7 +77,7 @@ class Heatmap(RowList[HeatRow]):
             self.move_to(cursor)
 
     def on_row_list_moved(self) -> None:
-        row, parts = self.current, []
+        row, parts = self.rows[self.cursor] if self.rows else None, []
         if row and self.size.width < _WIDE and row.state != "calm":
             parts += [letters(row.designs), Content(row.remark)]
         if len(self.rows) > self.size.height > 0:

@@ -42,10 +42,6 @@ class RowList(Panel, ScrollView, Generic[Row], can_focus=True, inherit_bindings=
     """A row that stays above the others."""
 
     @property
-    def current(self) -> Row | None:
-        return self.rows[self.cursor] if self.rows else None
-
-    @property
     def _top(self) -> int:
         return int(self.heading is not None)
 

@@ -4,7 +4,9 @@ import asyncio
 import time
 from array import array
 from collections.abc import AsyncIterator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from flipwatch.analysis.state import RunState
@@ -15,8 +17,8 @@ from flipwatch.runs.feed import Feed
 from flipwatch.tui.transcript import Transcript
 
 _PROGRESS_SECONDS = 0.3
-_BATCH = 200
-"""Events folded in one go. Quitting waits for no more than these."""
+_FIRST_BATCH, _BATCH = 200, 1000
+"""Events folded in one go. The first figures wait for the one, and quitting for the other."""
 _LONGEST_GAP_SECONDS = 10.0
 _SHORTEST_GAP_SECONDS = 0.001
 _UNTIMED_GAP_SECONDS = 0.5
@@ -60,17 +62,18 @@ class Reader:
 
     async def snapshots(self) -> AsyncIterator[Snapshot]:
         """Nothing is read while the caller is busy with a snapshot, so the screen sets the pace."""
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1))
         batches, shown = self._fold_batches(), self.first
         self._timeline = self._timeline.fork()
         while True:
-            caught_up = await asyncio.to_thread(next, batches)
+            caught_up = await in_thread(next, batches)
             self._loaded = self._loaded or (caught_up and not self._awaits_history())
             snapshot = self._snapshot()
             has_news = (snapshot.latest.position, snapshot.loaded) != (shown.latest.position, shown.loaded)
             if has_news and ((caught_up and self._loaded) or self._progress_is_due()):
                 yield snapshot
                 # The snapshot keeps the state and the fold goes on in a copy, so no frame waits for copying.
-                shown, self._timeline = snapshot, await asyncio.to_thread(self._timeline.fork)
+                shown, self._timeline = snapshot, await in_thread(self._timeline.fork)
             if caught_up:
                 if not snapshot.running:
                     return
@@ -88,7 +91,7 @@ class Reader:
 
     def _progress_is_due(self) -> bool:
         """The few events that introduce a run do not hold back the frame with its first figures."""
-        if (due := time.monotonic() >= self._progress_at) and self._timeline.latest.position >= _BATCH:
+        if (due := time.monotonic() >= self._progress_at) and self._timeline.latest.position >= _FIRST_BATCH:
             self._progress_at = time.monotonic() + _PROGRESS_SECONDS
         return due
 
@@ -97,8 +100,9 @@ class Reader:
         while True:
             events, caught_up = self._feed.read(final=not self._feed.live), False
             while not caught_up:
-                self._fold(batch := list(islice(events, _BATCH)))
-                yield (caught_up := len(batch) < _BATCH)
+                size = _FIRST_BATCH if self._timeline.latest.position < _FIRST_BATCH else _BATCH
+                self._fold(batch := list(islice(events, size)))
+                yield (caught_up := len(batch) < size)
 
     def _fold(self, batch: list[Event]) -> None:
         start = self._timeline.latest.position

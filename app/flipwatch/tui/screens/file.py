@@ -61,21 +61,21 @@ class FileScreen(Screen[int | None]):
 
     def on_mount(self) -> None:
         self.versions.set_title("Versions")
-        self._show()
-        self.versions.move_to(len(self._file.marks))
+        self._show(len(self._file.marks))
 
     def keep_up(self, snapshot: Snapshot) -> None:
         """The cursor stays on its version, so that k keeps the one that the user was looking at."""
         file = snapshot.latest.files.by_path.get(self._file.path)
         if self._follows and file and len(file.marks) != len(self._file.marks):
             self._file, self._snapshot = file, snapshot
-            self._show()
+            self._show(self.versions.cursor)
 
-    def _show(self) -> None:
+    def _show(self, chosen: int) -> None:
         file, designs = self._file, competing_designs(self._file)
         edits = counted(len(file.marks), "edit")
         self.status.show(Status(file.state.upper(), _TONES[file.state], one_line(file.path), doing=edits))
         self.versions.set_rows(version_rows(file, self._snapshot.latest.kept.get(file.path)))
+        self.versions.move_to(chosen)
         self.query_one("#designs").display = bool(designs)
         for panel, design in zip_longest(self.query("#designs DiffView").results(DiffView), designs.items()):
             panel.display = bool(design)
