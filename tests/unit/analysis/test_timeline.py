@@ -30,3 +30,16 @@ def test_the_state_at_any_position_is_the_live_state_at_that_event(monkeypatch, 
         assert sought == live
         assert report(sought) == report(live)
         assert sought.apply_all(EVENTS[position:]) == timeline.latest
+
+
+@given(st.integers(0, len(EVENTS)), st.data())
+def test_extending_a_fork_leaves_the_timeline_as_it_was(monkeypatch, length, data):
+    monkeypatch.setattr("flipwatch.analysis.timeline._FIRST_SPACING", 1)
+    timeline = Timeline(LIMITS)
+    timeline.extend(EVENTS[:length])
+
+    timeline.fork().extend(EVENTS[length:])
+
+    position = data.draw(st.integers(0, length))
+    assert timeline.latest == RunState(LIMITS).apply_all(EVENTS[:length])
+    assert timeline.state_at(position) == RunState(LIMITS).apply_all(EVENTS[:position])

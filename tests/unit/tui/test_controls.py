@@ -73,6 +73,16 @@ async def test_a_bad_limit_is_explained_and_the_others_are_kept_exactly():
         await user.until(lambda: feed.sent == [commands.SetLimits(expected)])
 
 
+async def test_an_empty_field_or_none_lifts_a_limit():
+    feed = ScriptedFeed(Story(budget_usd=5).take())
+    async with viewing(feed) as user:
+        await user.loaded()
+        await user.press("b")
+        await user.sees("400,000")
+        await user.press("backspace", "tab", *"None", "enter")
+        await user.until(lambda: feed.sent == [commands.SetLimits(replace(LIMITS, budget_tokens=None))])
+
+
 async def test_a_pause_at_a_limit_asks_once_and_again_on_resume():
     story = Story()
     story.call(growth=500_000)

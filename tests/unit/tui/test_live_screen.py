@@ -1,4 +1,5 @@
 import threading
+from itertools import repeat
 
 import pytest
 
@@ -125,6 +126,26 @@ async def test_a_long_load_shows_progress_and_takes_keys():
         await user.sees("END OF LOG", "250 calls")
 
 
+async def test_quitting_does_not_wait_for_a_long_load():
+    feed = ScriptedFeed(live=False)
+    feed.read = lambda final: repeat(events.Output(START, "stdout", "and so on"))
+    async with viewing(feed) as user:
+        await user.sees("LOADING", "and so on")
+        await user.press("q")
+        await user.until(lambda: user.app.return_code == 0)
+
+
+async def test_the_clock_moves_the_stopwatch_and_the_meter_without_a_read():
+    feed, now = ScriptedFeed(Story(max_time=1200).take()), START
+    async with viewing(feed, clock=lambda: now) as user:
+        await user.loaded()
+        now += 7
+        await user.sees("RUNNING  0:07", "0 s / 20 min")
+        now += 600
+        await user.sees("RUNNING  10:07", "10 min / 20 min")
+        assert feed.reads == 1
+
+
 def test_an_unreadable_feed_ends_the_app_with_its_error():
     with pytest.raises(UserError, match="cannot read it"):
         app_for(ScriptedFeed([UserError("cannot read it")])).run_to_end()
@@ -145,7 +166,7 @@ async def test_an_open_file_takes_in_new_edits_and_keeps_its_cursor():
     async with viewing(feed) as user:
         await user.loaded()
         await user.press("enter")
-        edits = user.app.screen.versions.cursor
+        await user.sees("Version 7")
         story.flip(2)
         feed.add(*story.take())
-        await user.sees(f"{edits + 2} edits", f"Version {edits}")
+        await user.sees("9 edits", "Version 7", "as of version 9")

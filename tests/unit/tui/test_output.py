@@ -38,6 +38,13 @@ async def test_search_goes_from_the_newest_match_to_older_ones():
         assert feed.sent == []
 
 
+async def test_a_long_search_reaches_the_oldest_entry():
+    async with viewing(ScriptedFeed(lines(range(3000)))) as user:
+        await user.loaded()
+        await user.press(*"/<0>")
+        await user.sees("line <0>", "line <1>")
+
+
 async def test_tool_output_unfolds():
     story = Story()
     story.tool("exec_command", "shell", "ls", "first.txt\nlast.txt")

@@ -21,9 +21,11 @@ def playhead_over(script):
 def test_any_path_of_seeks_gives_the_state_at_that_event(positions):
     script = pendulum().take()
     playhead = playhead_over(script)
+    visited = []
     for position in positions:
         playhead.seek(position)
-        assert playhead.state == RunState().apply_all(script[:position])
+        visited.append(playhead.state)
+    assert visited == [RunState().apply_all(script[:position]) for position in positions]
 
 
 def test_playing_skips_a_night_without_events():

@@ -27,5 +27,5 @@ async def test_the_cursor_stays_with_its_file_among_thousands():
         await pilot.press("down")
         heatmap.show(HeatView(rows[::-1], 1, None))
         await pilot.pause()
-        assert (heatmap.cursor, heatmap.current.path) == (1998, "1.py")
+        assert (heatmap.cursor, heatmap.rows[heatmap.cursor].path) == (1998, "1.py")
         assert any("▌1.py" in heatmap.render_line(y).text for y in range(heatmap.size.height))
