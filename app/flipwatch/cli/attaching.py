@@ -25,7 +25,7 @@ from flipwatch.runs.opening import is_journal, resolve
 from flipwatch.runs.store import StoredRun, stored_runs
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings, spelled
-from flipwatch.supervisor.attached import PAUSE_CAUTION, AttachedAgent, Target
+from flipwatch.supervisor.agent.attached import PAUSE_CAUTION, AttachedAgent, Target
 from flipwatch.supervisor.observing import ObservingFeed
 
 _FOLLOW_SECONDS = 0.1

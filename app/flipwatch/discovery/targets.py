@@ -10,7 +10,7 @@ from flipwatch.agents.launchers import agent_named
 from flipwatch.agents.log_format import Session
 from flipwatch.discovery.running import RunningAgent, likely_sessions, opening_of, running_agents
 from flipwatch.model.errors import UserError
-from flipwatch.supervisor.attached import Target
+from flipwatch.supervisor.agent.attached import Target
 
 _SHARED_HOST = "This session runs in a host that serves other sessions too. Stop it from its own window."
 _UNSURE = "No process is tied to this session for certain. `flipwatch run` can supervise it fully."

@@ -21,7 +21,7 @@ from flipwatch.model.errors import UserError
 from flipwatch.processes.keeper_link import KeeperLink
 from flipwatch.processes.pipe import Pipe, Relay
 from flipwatch.processes.process_tree import ProcessTree
-from flipwatch.supervisor.job import Invocation
+from flipwatch.supervisor.agent.job import Invocation
 
 # A program that finds a terminal flushes each line, but must not page or paint.
 _PLAIN_TERMINAL = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}

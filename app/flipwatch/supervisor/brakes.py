@@ -9,8 +9,8 @@ import psutil
 from flipwatch.agents.launchers import MUST_BE_KILLED
 from flipwatch.analysis.state import RunState
 from flipwatch.processes.process_tree import ProcessTree, Write, is_alive, name_of, writes_in
+from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.observer import Observer
-from flipwatch.supervisor.supervised_agent import SupervisedAgent
 
 EDIT_WAIT_SECONDS = 2.0
 EXIT_WAIT_SECONDS = 2.0

@@ -8,13 +8,13 @@ from flipwatch.model.commands import Command, Reply
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Control, LimitsSet
 from flipwatch.model.text import encodable
-from flipwatch.supervisor.attached import AttachedAgent
+from flipwatch.supervisor.agent.attached import AttachedAgent
+from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 from flipwatch.supervisor.rotation.policy import why_not_rotate
-from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervisor import Supervisor
 
 _CONTROLS: dict[type[Command], Control] = {

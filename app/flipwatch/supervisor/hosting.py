@@ -13,11 +13,11 @@ from flipwatch.analysis.state import RunState
 from flipwatch.runs.journal_writer import JournalWriter
 from flipwatch.runs.store import StoredRun, state_folder
 from flipwatch.settings.schema import Settings
+from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.announcers import ActiveSession, Announcer, Console, EventHook
 from flipwatch.supervisor.command_handler import Interrupt
 from flipwatch.supervisor.control import ControlSocket, Mailbox
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervision import Supervision
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)

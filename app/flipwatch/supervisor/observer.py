@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from flipwatch.model.events import Event, PhaseChanged, Tick
+from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.worktree import WorkingTree
 
 _WAIT_STEP_SECONDS = 0.005

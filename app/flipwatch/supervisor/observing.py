@@ -12,10 +12,10 @@ from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Control, Event
 from flipwatch.runs.store import state_folder
 from flipwatch.settings.schema import Settings
+from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.command_handler import Interrupt
 from flipwatch.supervisor.control import Mailbox
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervision import Supervision
 
 

@@ -16,16 +16,16 @@ from flipwatch.model.events import Control, LimitsSet, RunEnded, Trouble
 from flipwatch.model.limits import Limits
 from flipwatch.model.text import encodable
 from flipwatch.pricing.prices import load_prices
+from flipwatch.supervisor.agent.launched import LaunchedAgent
+from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.command_handler import CommandHandler
 from flipwatch.supervisor.control import Mailbox
-from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.restorer import Restorer
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 from flipwatch.supervisor.rotation.rotator import Rotator
-from flipwatch.supervisor.supervised_agent import SupervisedAgent
 from flipwatch.supervisor.supervisor import Supervisor
 from flipwatch.worktree import WorkingTree
 

@@ -10,12 +10,12 @@ from flipwatch.model.errors import UserError
 from flipwatch.model.events import LimitsSet, Outcome, PhaseChanged, RunEnded, Trouble
 from flipwatch.model.limits import BACKSTOP_TOKENS
 from flipwatch.model.units import format_size
+from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.rotation.policy import advise, why_not_rotate
 from flipwatch.supervisor.rotation.rotator import Rotator
-from flipwatch.supervisor.supervised_agent import SupervisedAgent
 
 _CANNOT_RESTART = "flipwatch did not start this agent, so it cannot restart it. Press r for a handoff."
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from flipwatch.analysis.state import RunState
 from flipwatch.model.events import Event, ModelCall, Output, PhaseChanged, Rotation, ToolCall, ToolResult
 from flipwatch.model.text import encodable
+from flipwatch.supervisor.agent.job import Invocation
+from flipwatch.supervisor.agent.launched import LaunchedAgent
 from flipwatch.supervisor.brakes import Brakes
-from flipwatch.supervisor.job import Invocation
-from flipwatch.supervisor.launched import LaunchedAgent
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.rotation import handoff
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter

@@ -13,7 +13,7 @@ from flipwatch.processes.agent_process import AgentProcess, Wiring
 from flipwatch.processes.pipe import Relay
 from flipwatch.processes.process_tree import ProcessTree, name_of
 from flipwatch.processes.terminal import Terminal
-from flipwatch.supervisor.job import Invocation, Job
+from flipwatch.supervisor.agent.job import Invocation, Job
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 from flipwatch.supervisor.metering.launch_meter import LaunchMeter
 from flipwatch.supervisor.metering.printed import OutputEstimate

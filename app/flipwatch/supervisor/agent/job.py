@@ -7,7 +7,7 @@ from flipwatch.agents.command_line import CommandLine
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import GENERIC, recognise_command
 from flipwatch.settings.schema import Display
-from flipwatch.supervisor.shell import PLACEHOLDER, TASK_VARIABLE, refer_to_task, script_index
+from flipwatch.supervisor.agent.shell import PLACEHOLDER, TASK_VARIABLE, refer_to_task, script_index
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The agent under supervision: one that we launched, or one that we attached to."""
