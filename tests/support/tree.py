@@ -41,7 +41,7 @@ class Watched:
         return self
 
     def merge(self, *events):
-        merged = list(self.tree.merge(events, time.time(), self.tools_logged))
+        merged = [*self.tree.sift(events, time.time(), self.tools_logged), *self.tree.turn()]
         self.events += merged
         return merged
 
@@ -60,7 +60,7 @@ class Watched:
         return self.edits[known:]
 
     def finish(self):
-        self.events += self.tree.finish(time.time())
+        self.events += self.tree.finish()
         return self.edits
 
     @property

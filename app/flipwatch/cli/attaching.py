@@ -1,8 +1,7 @@
 """Work out what `flipwatch watch` was pointed at, and attach to it."""
 
+import asyncio
 import os
-import time
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +12,9 @@ from flipwatch.analysis.state import RunState
 from flipwatch.cli.outputs import check_outputs
 from flipwatch.cli.supervising import conclude, show_live, supervise
 from flipwatch.cli.terminal import say
-from flipwatch.discovery.targets import target_for
+from flipwatch.discovery.targets import Target, target_for
 from flipwatch.model.commands import SetLimits
 from flipwatch.model.errors import UserError
-from flipwatch.model.limits import Limits
 from flipwatch.reports import narration
 from flipwatch.runs.feed import Feed
 from flipwatch.runs.journal import read_journal
@@ -25,10 +23,10 @@ from flipwatch.runs.opening import is_journal, resolve
 from flipwatch.runs.store import StoredRun, stored_runs
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings, spelled
-from flipwatch.supervisor.agent.attached import PAUSE_CAUTION, AttachedAgent, Target
+from flipwatch.supervisor.agent.attached import AttachedAgent
 from flipwatch.supervisor.observing import ObservingFeed
 
-_FOLLOW_SECONDS = 0.1
+_GATHER_SECONDS = 0.1
 _OUTPUTS = ("on_event", "report", "journal")
 
 
@@ -74,31 +72,32 @@ def _watch_agent(target: Target, flags: Settings) -> int:
             f"the limit could not be enforced. {target.hands_off} For alerts only, add --on-budget warn"
         )
     agent = AttachedAgent(target)
-    settings = replace(settings, warnings=(*settings.warnings, *_cautions(agent, limits)))
+    if agent.shell_job and "pause" in (limits.capped and limits.on_budget, limits.on_oscillation):
+        caution = f"The agent will be paused at its limit. {agent.shell_job.CAUTION}"
+        settings = replace(settings, warnings=(*settings.warnings, caution))
     if acts or flags.given.keys() & _OUTPUTS or (settings.headless and limits.capped):
         logs = [target.session.path] if target.session else []
         check_outputs([settings.report, settings.journal], logs, target.cwd)
-        return supervise(lambda *_: agent, settings)
+        return supervise(agent, settings)
     feed = ObservingFeed(agent, settings)
     return _follow(feed) if settings.headless else show_live(feed)
 
 
-def _cautions(subject: AttachedAgent, limits: Limits) -> Iterator[str]:
-    if subject.is_shell_job and (
-        (limits.capped and limits.on_budget == "pause") or limits.on_oscillation == "pause"
-    ):
-        yield f"The agent will be paused at its limit. {PAUSE_CAUTION}"
-
-
 def _follow(feed: Feed) -> int:
     """Print a feed's progress until it ends, or until Ctrl-C."""
-    state, alerts, spent = RunState(), 0, None
-    with closing(feed), suppress(KeyboardInterrupt):
+    state = RunState()
+
+    async def narrate() -> None:
+        alerts, spent = 0, None
         while not state.apply_all(feed.read()).end:
             for alert in state.alerts[alerts:]:
                 say(narration.news(alert, state) or "")
             if state.spent != spent:
                 say(narration.progress(state))
             alerts, spent = len(state.alerts), state.spent
-            time.sleep(_FOLLOW_SECONDS)
+            await feed.wait()
+            await asyncio.sleep(_GATHER_SECONDS)
+
+    with closing(feed), suppress(KeyboardInterrupt):
+        asyncio.run(narrate())
     return conclude(state) if state.end else 0

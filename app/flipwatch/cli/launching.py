@@ -5,7 +5,6 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from flipwatch.agents.launchers import agent_named
@@ -39,7 +38,7 @@ def launch(command: Sequence[str], cwd: Path, flags: Settings) -> int:
     named = [Path(shutil.which(template[0]) or ""), *(cwd / word for word in template)]
     check_outputs([settings.report, settings.journal], [settings.task_file, *named], cwd)
     settings = replace(settings, warnings=(*settings.warnings, *_weak_points(job, settings.limits)))
-    return supervise(partial(LaunchedAgent, job), settings)
+    return supervise(LaunchedAgent(job), settings)
 
 
 def _read_task(path: Path) -> str:

@@ -8,12 +8,13 @@ from flipwatch.reports import narration
 from flipwatch.runs.feed import Feed
 from flipwatch.runs.live_run import LiveRun
 from flipwatch.settings.schema import Settings
+from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.announcers import Console
-from flipwatch.supervisor.hosting import AgentFactory, StoredSupervision
+from flipwatch.supervisor.hosting import StoredSupervision
 
 
-def supervise(make_agent: AgentFactory, settings: Settings) -> int:
-    supervision = StoredSupervision(make_agent, settings)
+def supervise(agent: SupervisedAgent, settings: Settings) -> int:
+    supervision = StoredSupervision(agent, settings)
     opening = f"run {supervision.run.id}: {narration.limits_line(settings.limits, settings.is_backstop)}"
     if settings.display != "screen" or settings.is_backstop:
         say(opening)

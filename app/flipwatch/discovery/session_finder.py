@@ -1,6 +1,7 @@
 """Keep looking for the sessions that a processes of processes writes."""
 
 import time
+from collections import deque
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from flipwatch.discovery.running import RunningAgent, likely_sessions, running_a
 from flipwatch.processes.process_tree import ProcessTree, is_alive
 
 _MIN_INTERVAL_SECONDS, _MAX_INTERVAL_SECONDS = 0.03, 2.0
-_CPU_SHARE_WHILE_SEARCHING, _CPU_SHARE_WITHOUT_AGENTS, _CPU_SHARE_WHEN_SETTLED = 0.15, 0.02, 0.003
+_CPU_SHARE_WHILE_SEARCHING, _CPU_SHARE_WITHOUT_AGENTS, _CPU_SHARE_WHEN_SETTLED = 0.15, 0.02, 0.001
 _SEARCH_HARD_SECONDS, _STIRRING_SECONDS = 30.0, 3.0
 
 
@@ -22,7 +23,9 @@ class SessionFinder:
     An interactive agent may open any number of sessions; any other opens one.
     """
 
-    def __init__(self, processes: ProcessTree, interactive: bool, log_places: Environment) -> None:
+    def __init__(
+        self, processes: ProcessTree, known: Container[Session], interactive: bool, log_places: Environment
+    ) -> None:
         self.log_places = log_places
         self.agents: list[RunningAgent] = []
         self.seen: set[Launcher] = set()
@@ -35,11 +38,25 @@ class SessionFinder:
         self._strangers: set[RunningAgent] = set()
         self._members: list[Process] = []
         self._search_at = self._changed_at = 0.0
+        self._known = known
+        self._found: deque[Session] = deque()
 
-    def search(self, known: Container[Session], final: bool = False) -> list[Session]:
-        """New sessions. Searches are rationed by what they cost, so most calls return at once."""
-        if time.monotonic() < self._search_at and not final:
-            return []
+    @property
+    def pause(self) -> float:
+        """Seconds until the next search. Searches are rationed by what they cost."""
+        return max(self._search_at - time.monotonic(), _MIN_INTERVAL_SECONDS)
+
+    def is_due(self) -> bool:
+        """In a script, one agent's exit means that the next is about to start."""
+        return time.monotonic() >= self._search_at or not all(
+            is_alive(agent.process) for agent in self.agents
+        )
+
+    def take_found(self) -> list[Session]:
+        return [self._found.popleft() for _ in range(len(self._found))]
+
+    def search(self, final: bool) -> bool:
+        """True if there are new sessions for `take_found`, which another thread may call meanwhile."""
         cpu_before = time.thread_time()
         earlier = self.agents
         if (members := self._processes.members(quick=not final)) != self._members:
@@ -50,11 +67,11 @@ class SessionFinder:
             if not agent.serves_others()
         ]
         self._ours.update(self.agents)
-        self.seen.update(running.agent for running in self.agents)
-        found = [s for s in self._sessions({*earlier, *self.agents}, known) if s not in known]
+        self.seen = self.seen | {running.agent for running in self.agents}
+        self._found.extend(s for s in self._sessions({*earlier, *self.agents}) if s not in self._known)
         interval = (time.thread_time() - cpu_before) / self._cpu_share()
         self._search_at = time.monotonic() + min(max(interval, _MIN_INTERVAL_SECONDS), _MAX_INTERVAL_SECONDS)
-        return list(dict.fromkeys(found))
+        return bool(self._found)
 
     def unmatched_since(self, moment: float) -> set[Launcher]:
         return {
@@ -62,11 +79,6 @@ class SessionFinder:
             for running in self.agents
             if running.started < moment and not self._is_matched(running)
         }
-
-    def notice_exits(self) -> None:
-        """In a script, one agent's exit means that the next is about to start."""
-        if not all(is_alive(agent.process) for agent in self.agents):
-            self._search_at = 0.0
 
     def _cpu_share(self) -> float:
         recent = time.time() - _SEARCH_HARD_SECONDS
@@ -78,7 +90,7 @@ class SessionFinder:
     def _is_matched(self, agent: RunningAgent) -> bool:
         return agent in self._matched or agent.agent is self.accounted_for
 
-    def _sessions(self, agents: set[RunningAgent], known: Container[Session]) -> Iterator[Session]:
+    def _sessions(self, agents: set[RunningAgent]) -> Iterator[Session]:
         unsure = []
         for agent in agents:
             if session := agent.certain_session():
@@ -91,7 +103,9 @@ class SessionFinder:
         for agent in unsure:
             # After its first session, an agent's prompt no longer comes from its command line.
             asked = replace(agent, prompt=None) if self._is_matched(agent) else agent
-            for session in likely_sessions(asked, self._strangers, known if self._is_matched(agent) else ()):
+            for session in likely_sessions(
+                asked, self._strangers, self._known if self._is_matched(agent) else ()
+            ):
                 self._matched.add(agent)
                 yield session
 

@@ -1,19 +1,30 @@
 """Work out which session and process `flipwatch watch` means, and whether the process may be signalled."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
 
+from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import agent_named
 from flipwatch.agents.log_format import Session
 from flipwatch.discovery.running import RunningAgent, likely_sessions, opening_of, running_agents
 from flipwatch.model.errors import UserError
-from flipwatch.supervisor.agent.attached import Target
 
 _SHARED_HOST = "This session runs in a host that serves other sessions too. Stop it from its own window."
 _UNSURE = "No process is tied to this session for certain. `flipwatch run` can supervise it fully."
+
+
+@dataclass(frozen=True)
+class Target:
+    agent: Launcher
+    cwd: Path
+    session: Session | None
+    """None until the agent has written its first row."""
+    running: RunningAgent | None = None
+    hands_off: str = ""
+    """Why its process must not be signalled, unless it is tied to the session for certain."""
 
 
 def target_for(session: Session | None, pid: int | None) -> Target | None:

@@ -1,8 +1,7 @@
 """Read a session's log from where the last read ended."""
 
 import heapq
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -15,9 +14,6 @@ from flipwatch.logs.records import LineSplitter
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, Event, ModelCall, Totals
 
-_BUSY_FOR_SECONDS = 5.0
-_BUSY_SEARCH_SECONDS = 0.05
-_QUIET_SEARCH_SECONDS = 0.5
 _READ_AHEAD_BYTES = 8 << 20
 
 
@@ -25,6 +21,10 @@ class Log(Protocol):
     @property
     def progress(self) -> float:
         """How much of what exists has been read, from 0 to 1."""
+
+    @property
+    def paths(self) -> Iterable[Path]:
+        """The files that it is known to consist of."""
 
     def read(self, final: bool = False) -> Iterator[Event]:
         """The events that are new since the last read; cheap when there are none.
@@ -39,7 +39,6 @@ class JsonLinesLog:
     def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
         self._main = _FollowedFile(path, new_decoder)
         self._files = {path: self._main}
-        self._busy_until = self._search_at = 0.0
         self._left_to_a_child = False
 
     @property
@@ -48,6 +47,10 @@ class JsonLinesLog:
             return 1.0
         sources = [file.source for file in list(self._files.values())]
         return min(1.0, sum(source.offset for source in sources) / (sum(s.size for s in sources) or 1))
+
+    @property
+    def paths(self) -> Iterable[Path]:
+        return self._files
 
     def read(self, final: bool = False) -> Iterator[Event]:
         if self._left_to_a_child:
@@ -58,41 +61,24 @@ class JsonLinesLog:
         return read_ahead(events) if self._left_to_a_child else events
 
     def _read_files(self, final: bool) -> Iterator[Event]:
-        now = time.monotonic()
-        files = [self._main]
-        if final or now >= self._search_at or self._main.has_news():
-            self._add_companions()
-            files = list(self._files.values())
-            busy = now < self._busy_until
-            self._search_at = now + (_BUSY_SEARCH_SECONDS if busy else _QUIET_SEARCH_SECONDS)
-        readers = [file.read(final) for file in files if file.has_news() or final]
-        if readers:
-            self._busy_until, self._search_at = now + _BUSY_FOR_SECONDS, now + _BUSY_SEARCH_SECONDS
-        return readers[0] if len(readers) == 1 else heapq.merge(*readers, key=attrgetter("at"))
-
-    def _add_companions(self) -> None:
         decoder = self._main.decoder
         for path in decoder.companions():
             if path not in self._files:
                 self._files[path] = _FollowedFile(path, partial(decoder.for_companion, path))
+        readers = [file.read(final) for file in self._files.values() if file.source.changed() or final]
+        return readers[0] if len(readers) == 1 else heapq.merge(*readers, key=attrgetter("at"))
 
 
 class _FollowedFile:
     def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
         self._new_decoder = new_decoder
-        self._news = False
         self._told_until = 0.0
         self._start(path)
 
     def _start(self, path: Path) -> None:
         self.source, self.decoder, self._lines = GrowingFile(path), self._new_decoder(), LineSplitter()
 
-    def has_news(self) -> bool:
-        self._news = self.source.changed() or self._news
-        return self._news
-
     def read(self, final: bool) -> Iterator[Event]:
-        self._news = False
         try:
             if self.source.rewritten():
                 self._told_until = max(self._told_until, self.decoder.at)

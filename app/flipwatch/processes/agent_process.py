@@ -1,14 +1,13 @@
 """Start an agent under a keeper, with its output led to us."""
 
+import asyncio
 import errno
 import os
 import pty
-import subprocess
 import termios
-import threading
 import time
 import tty
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +15,10 @@ from typing import Any
 
 import psutil
 
-from flipwatch.agents.launchers import MUST_BE_KILLED
 from flipwatch.model.errors import UserError
 from flipwatch.processes.keeper_link import KeeperLink
-from flipwatch.processes.pipe import Pipe, Relay
+from flipwatch.processes.pipe import LAST_OUTPUT_SECONDS, Pipe, Relay
 from flipwatch.processes.process_tree import ProcessTree
-from flipwatch.supervisor.agent.job import Invocation
 
 # A program that finds a terminal flushes each line, but must not page or paint.
 _PLAIN_TERMINAL = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}
@@ -30,70 +27,66 @@ _TERMINAL_SIZE = (50, 200)
 
 @dataclass(frozen=True)
 class Wiring:
-    keeps_terminal: bool = False
-    inherits_stdin: bool = False
-    line_buffered: bool = False
+    keeps_terminal: bool
+    stdin: Path | None
+    """None for our own."""
+    line_buffered: bool
     stdout: Relay | None = None
     stderr: Relay | None = None
 
 
 class AgentProcess:
-    def __init__(self, invocation: Invocation, cwd: Path, wiring: Wiring, wake: Callable[[], None]) -> None:
+    def __init__(self, cwd: Path, variables: Mapping[str, str], on_news: Callable[[], None]) -> None:
+        """`on_news` is called when it prints, and when it ends."""
+        self._cwd, self._on_news = cwd, on_news
+        self.environment = {**os.environ, **variables, "PWD": str(cwd)}
         self.started = time.time()
-        self.exit_status: int | None = None
-        self.stdout: Pipe | None = None
-        self.stderr: Pipe | None = None
-        self.environment = {**os.environ, **invocation.variables, "PWD": str(cwd)}
+        self.pipes: list[Pipe] = []
+        """Its stdout and stderr, unless it keeps the terminal."""
+
+    async def start(self, argv: Sequence[str], wiring: Wiring, must_be_killed: Sequence[str]) -> None:
         marker = f"FLIPWATCH_RUN_{os.urandom(6).hex().upper()}"
-        argv = invocation.command.argv
+        orders = marker, str(os.getpgrp() if wiring.keeps_terminal else 0), " ".join(must_be_killed)
         with ExitStack() as theirs:
-            options = self._connect(invocation, wiring, theirs, wake)
-            group = os.getpgrp() if wiring.keeps_terminal else 0
+            options = self._connect(wiring, theirs)
             try:
                 self._keeper = KeeperLink(
-                    "launch",
-                    marker,
-                    str(group),
-                    " ".join(MUST_BE_KILLED),
-                    *argv,
-                    cwd=cwd,
-                    env=self.environment,
-                    **options,
+                    "launch", *orders, *argv, cwd=self._cwd, env=self.environment, **options
                 )
             except (OSError, ValueError) as error:
                 raise UserError(f"cannot start {argv[0]}: {getattr(error, 'strerror', error)}") from error
-        self.processes = ProcessTree(psutil.Process(self._keeper.process.pid), marker)
-        self.pid = self._keeper.receive() or -errno.ECHILD
+        self.tree = ProcessTree(psutil.Process(self._keeper.process.pid), marker)
+        self.pid = await self._keeper.receive() or -errno.ECHILD
         if self.pid < 0:
-            self._keeper.release()
+            self._keeper.close(in_good_order=True)
             raise UserError(f"cannot start {argv[0]}: {os.strerror(-self.pid)}")
-        self._waiter = threading.Thread(target=self._await_exit, args=(wake,), daemon=True)
-        self._waiter.start()
+        self._exit = asyncio.create_task(self._keeper.receive())
+        self._exit.add_done_callback(lambda _: self._on_news())
 
     @property
     def has_ended(self) -> bool:
-        """The command has exited, or its keeper has been killed, in which case there is no exit status."""
-        return not self._waiter.is_alive()
+        return self._exit.done()
 
-    def is_draining(self) -> bool:
-        """Call once the command has ended: whether some of its output has yet to be taken."""
-        pipes = [pipe for pipe in (self.stdout, self.stderr) if pipe]
-        for pipe in pipes:
-            pipe.close_when_drained()
-        return any(pipe.is_open for pipe in pipes)
+    @property
+    def exit_status(self) -> int | None:
+        """None while it runs, and if its keeper was killed."""
+        return self._exit.result() if self._exit.done() else None
 
-    def release(self) -> None:
-        """Let whatever is still running outlive us."""
-        self._waiter.join(1)
-        self._keeper.release()
+    async def drain(self) -> None:
+        for pipe in self.pipes:
+            pipe.is_draining = True
+        if self.pipes:
+            await asyncio.wait([pipe.closed for pipe in self.pipes], timeout=LAST_OUTPUT_SECONDS)
 
-    def _await_exit(self, wake: Callable[[], None]) -> None:
-        self.exit_status = self._keeper.receive()
-        wake()
+    async def close(self, in_good_order: bool) -> None:
+        """In good order, whatever is still running outlives us."""
+        self._exit.cancel()
+        await asyncio.wait([self._exit])
+        await asyncio.to_thread(self._keeper.close, in_good_order)
+        for pipe in self.pipes:
+            pipe.close()
 
-    def _connect(
-        self, invocation: Invocation, wiring: Wiring, theirs: ExitStack, wake: Callable[[], None]
-    ) -> dict[str, Any]:
+    def _connect(self, wiring: Wiring, theirs: ExitStack) -> dict[str, Any]:
         if wiring.keeps_terminal:
             return {"process_group": 0}
         if wiring.line_buffered:
@@ -106,12 +99,9 @@ class AgentProcess:
         our_stderr, stderr = os.pipe()
         theirs.callback(os.close, stdout)
         theirs.callback(os.close, stderr)
-        self.stdout = Pipe(our_stdout, wiring.stdout, wake)
-        self.stderr = Pipe(our_stderr, wiring.stderr, wake)
-        stdin = None if wiring.inherits_stdin else subprocess.DEVNULL
-        return {
-            "stdin": theirs.enter_context(invocation.stdin.open("rb")) if invocation.stdin else stdin,
-            "stdout": stdout,
-            "stderr": stderr,
-            "start_new_session": True,
-        }
+        self.pipes = [
+            Pipe(our_stdout, wiring.stdout, self._on_news),
+            Pipe(our_stderr, wiring.stderr, self._on_news),
+        ]
+        stdin = wiring.stdin and theirs.enter_context(wiring.stdin.open("rb"))
+        return {"stdin": stdin, "stdout": stdout, "stderr": stderr, "start_new_session": True}

@@ -18,12 +18,13 @@ from contextlib import suppress
 
 RELEASE = b"release"
 """What a supervisor sends when it ends in good order."""
+NUMBER_BYTES = 12
 _PR_SET_CHILD_SUBREAPER = 36
 _WRITE_SECONDS, _GRACE_SECONDS = 0.5, 0.8
 
 
 def launch(socket: int, marker: str, group: int, must_be_killed: list[str], command: list[str]) -> None:
-    """Reports the command's PID, or minus an errno, and later its exit status, each on a line."""
+    """Reports the command's PID, or minus an errno, and later its exit status."""
     if sys.platform == "linux":
         import ctypes
 
@@ -56,7 +57,7 @@ def thaw(socket: int, pid: int) -> None:
 
 def _tell(socket: int, number: int) -> None:
     with suppress(OSError):
-        os.write(socket, b"%d\n" % number)
+        os.write(socket, b"%*d" % (NUMBER_BYTES, number))
 
 
 def _released(socket: int) -> bool:

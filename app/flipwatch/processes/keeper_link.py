@@ -1,5 +1,6 @@
 """The supervisor's end of its line to a keeper."""
 
+import asyncio
 import socket
 import subprocess
 import sys
@@ -15,17 +16,19 @@ class KeeperLink:
         with theirs:
             command = [sys.executable, "-P", "-m", keeper.__name__, job, str(theirs.fileno()), *arguments]
             self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], **popen_options)
-        self._lines = self._socket.makefile("rb")
+        self._socket.setblocking(False)
 
-    def receive(self) -> int | None:
+    async def receive(self) -> int | None:
         """Wait for the keeper's next number. None if the keeper has gone."""
         with suppress(OSError, ValueError):
-            return int(self._lines.readline())
+            return int(await asyncio.get_running_loop().sock_recv(self._socket, keeper.NUMBER_BYTES))
         return None
 
-    def release(self) -> None:
+    def close(self, in_good_order: bool) -> None:
+        """Blocks until the keeper has gone."""
         with suppress(OSError):
-            self._socket.sendall(keeper.RELEASE)
+            if in_good_order:
+                self._socket.sendall(keeper.RELEASE)
+            self._socket.shutdown(socket.SHUT_WR)
         self.process.wait()
-        self._lines.close()
         self._socket.close()

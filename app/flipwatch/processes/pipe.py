@@ -1,28 +1,31 @@
-"""Drain the agent's output on threads, so that neither it nor the limits wait for our analysis."""
+"""Take a process's output as it comes, and pass it on, so that neither waits for our analysis."""
 
+import asyncio
 import os
 import select
-import threading
-import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from queue import Queue
+from concurrent.futures import Future, ThreadPoolExecutor
 
 _READ_BYTES = 1 << 18
-_MAX_WAITING_READS = 512
-_MAX_DRAIN_SECONDS = 1.0
+_MAX_WAITING_CHUNKS = 512
 _MAX_UNSENT_BYTES = 4 << 20
+_RETRY_SECONDS = 0.01
+LAST_OUTPUT_SECONDS = 0.25
+"""How long we wait for it. Something that the agent left running may hold a pipe for ever."""
 
 
 class Relay:
-    """Passes output on to one of our own descriptors, in order. The process exits once all of it is out."""
+    """Writes to one of our own descriptors, in order. That can block, so it has a thread.
+
+    The process exits only once all of it is out.
+    """
 
     def __init__(self, descriptor: int) -> None:
         self.error: str | None = None
         self._descriptor = descriptor
-        self._sender = ThreadPoolExecutor(1)
-        self._latest: Future[None] = self._sender.submit(self._send, b"")
+        self._sender = ThreadPoolExecutor(1, "relay")
+        self._latest: Future[None] | None = None
         self._taken = self._sent = 0
 
     @property
@@ -33,8 +36,9 @@ class Relay:
         self._taken += len(chunk)
         self._latest = self._sender.submit(self._send, chunk)
 
-    def catch_up(self, seconds: float) -> None:
-        wait([self._latest], seconds)
+    async def catch_up(self) -> None:
+        if self._latest:
+            await asyncio.wait([asyncio.wrap_future(self._latest)], timeout=LAST_OUTPUT_SECONDS)
 
     def _send(self, chunk: bytes) -> None:
         rest = chunk
@@ -48,37 +52,43 @@ class Relay:
 
 
 class Pipe:
-    def __init__(self, descriptor: int, relay: Relay | None, wake: Callable[[], None]) -> None:
-        self._descriptor, self._relay, self._wake = descriptor, relay, wake
-        self._chunks: Queue[bytes] = Queue(_MAX_WAITING_READS)
-        self._close_at: float | None = None
-        self._thread = threading.Thread(target=self._pump, daemon=True)
-        self._thread.start()
-
-    @property
-    def is_open(self) -> bool:
-        return self._thread.is_alive() or not self._chunks.empty()
+    def __init__(self, descriptor: int, relay: Relay | None, on_output: Callable[[], None]) -> None:
+        self._descriptor, self._relay, self._on_output = descriptor, relay, on_output
+        self._chunks: deque[bytes] = deque()
+        self._loop = asyncio.get_running_loop()
+        self.closed: asyncio.Future[None] = self._loop.create_future()
+        self.is_draining = False
+        """The writer has ended, so there is nobody left to slow down."""
+        self._listen()
 
     def take(self) -> bytes:
-        return b"".join([self._chunks.get() for _ in range(self._chunks.qsize())])
+        """Any one thread may call this."""
+        return b"".join([self._chunks.popleft() for _ in range(len(self._chunks))])
 
-    def close_when_drained(self) -> None:
-        """The agent has ended, but something that it left running may hold the other end for ever."""
-        self._close_at = self._close_at or time.monotonic() + _MAX_DRAIN_SECONDS
+    def close(self) -> None:
+        if not self.closed.done():
+            self._loop.remove_reader(self._descriptor)
+            os.close(self._descriptor)
+            self.closed.set_result(None)
 
-    def _pump(self) -> None:
-        with suppress(OSError):  # a terminal signals its end with EIO
-            while self._has_more() and (chunk := os.read(self._descriptor, _READ_BYTES)):
-                self._chunks.put(chunk)
-                self._wake()
-                if self._relay:
-                    self._relay.send(chunk)
-                while self._relay and self._relay.is_behind and not self._close_at:
-                    self._relay.catch_up(0.05)  # a slow reader slows the agent, as it would without us
-        os.close(self._descriptor)
+    def _listen(self) -> None:
+        if not self.closed.done():
+            self._loop.add_reader(self._descriptor, self._read)
 
-    def _has_more(self) -> bool:
-        while not select.select([self._descriptor], [], [], 0.25)[0]:
-            if self._close_at:
-                return False
-        return not self._close_at or time.monotonic() < self._close_at
+    def _read(self) -> None:
+        is_behind = len(self._chunks) > _MAX_WAITING_CHUNKS or (self._relay and self._relay.is_behind)
+        if is_behind and not self.is_draining:  # a slow reader slows the agent, as it would without us
+            self._loop.remove_reader(self._descriptor)
+            self._loop.call_later(_RETRY_SECONDS, self._listen)
+            return
+        try:
+            chunk = os.read(self._descriptor, _READ_BYTES)
+        except OSError:  # a terminal signals its end with EIO
+            chunk = b""
+        if not chunk:
+            self.close()
+            return
+        self._chunks.append(chunk)
+        self._on_output()
+        if self._relay:
+            self._relay.send(chunk)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Container, Iterable
@@ -27,13 +28,20 @@ class ProcessTree:
     """
 
     def __init__(self, root: Process, marker: str = "", include_root: bool = False) -> None:
-        self._root, self._marker, self._include_root = root, marker, include_root
+        self.root, self._marker, self._include_root = root, marker, include_root
         self._known = {root}
         self._strangers_ids: set[int] = set()
+        self._searching = threading.Lock()
         self.frozen: set[Process] = set()
 
     def members(self, quick: bool = False) -> list[Process]:
         """`quick` skips the ids that were strangers' at the last search, and so could miss a reused one."""
+        with self._searching:
+            self._known = self._search(quick)
+            members = self._known if self._include_root else self._known - {self.root}
+        return sorted(filter(is_alive, members), key=lambda process: (process.create_time(), process.pid))
+
+    def _search(self, quick: bool) -> set[Process]:
         children: defaultdict[int, list[Process]] = defaultdict(list)
         found = []
         everyone = set(psutil.pids())
@@ -43,24 +51,21 @@ class ProcessTree:
                 children[process.ppid()].append(process)
                 if process in self._known or self._is_marked(process):
                     found.append(process)
-        self._known = set()
+        known = set()
         while found:
-            if (process := found.pop()) not in self._known and (
-                process.pid != os.getpid() or process == self._root
-            ):
-                self._known.add(process)
+            if (process := found.pop()) not in known and (process.pid != os.getpid() or process == self.root):
+                known.add(process)
                 found += children[process.pid]
-        self._strangers_ids = everyone - {process.pid for process in self._known}
-        members = self._known if self._include_root else self._known - {self._root}
-        return sorted(filter(is_alive, members), key=lambda process: (process.create_time(), process.pid))
+        self._strangers_ids = everyone - {process.pid for process in known}
+        return known
 
     def _is_marked(self, process: Process) -> bool:
-        is_younger = process.create_time() >= self._root.create_time()
+        is_younger = process.create_time() >= self.root.create_time()
         return bool(self._marker) and is_younger and self._marker in process.environ()
 
     def freeze(self) -> None:
         """Stop every member, until a search finds no new one."""
-        _send(self._known - {self._root} - self.frozen, signal.SIGSTOP)  # before the search takes its time
+        _send(self._known - {self.root} - self.frozen, signal.SIGSTOP)  # before the search takes its time
         stopped: set[Process] = set()
         for _ in range(_MAX_SWEEPS):
             if not (new := [process for process in self.members() if process not in stopped]):

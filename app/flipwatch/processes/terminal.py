@@ -3,7 +3,9 @@
 import os
 import termios
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
+
+import psutil
 
 # Mouse, focus and paste reports off; keyboard protocols off; main screen; cursor shown; plain colours.
 _RESET = (
@@ -21,6 +23,12 @@ class Terminal:
         with suppress(OSError, termios.error), self._open() as terminal:
             self._modes = termios.tcgetattr(terminal)
 
+    @classmethod
+    def of(cls, process: psutil.Process) -> Self | None:
+        with suppress(psutil.Error):
+            return cls(path) if (path := process.terminal()) else None
+        return None
+
     def restore_modes(self) -> None:
         """This also drops unread keys, so that a half-typed prompt does not reach the shell as a command."""
         with suppress(OSError, termios.error), self._open() as terminal:
@@ -33,3 +41,38 @@ class Terminal:
 
     def _open(self) -> BinaryIO:
         return os.fdopen(os.open(self._path, os.O_WRONLY | os.O_NOCTTY), "wb", buffering=0)
+
+
+class ShellJob:
+    """An agent that is a shell's foreground job. Freezing it hands its terminal to that shell, until `fg`."""
+
+    CAUTION = (
+        "Pausing hands the agent's terminal back to your shell, where whatever you type runs as a command."
+        " To resume, run `fg` there."
+    )
+
+    def __init__(self, process: psutil.Process) -> None:
+        self._process = process
+        self._terminal: Terminal | None = None
+
+    @classmethod
+    def of(cls, process: psutil.Process) -> Self | None:
+        """A shell notices only its own children stopping, and puts those in a group apart from its own."""
+        with suppress(psutil.Error, OSError):
+            pid, parent = process.pid, process.ppid()
+            if (
+                process.terminal()
+                and os.getsid(pid) == os.getsid(parent)
+                and os.getpgid(pid) != os.getpgid(parent)
+            ):
+                return cls(process)
+        return None
+
+    def remember_terminal(self) -> Terminal | None:
+        self._terminal = Terminal.of(self._process)
+        return self._terminal
+
+    def restore_terminal(self) -> None:
+        """The shell has set its own modes meanwhile, and the agent does not know that it was away."""
+        if self._terminal:
+            self._terminal.restore_modes()

@@ -1,5 +1,7 @@
 """The lines that tell a terminal or a CI log how a run is going, and how it ended."""
 
+import os
+
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
 from flipwatch.model.events import Outcome, PhaseChanged, Rotation
@@ -57,3 +59,9 @@ def last_lines(state: RunState) -> list[str]:
         return [f"{progress(state)} · still {state.phase}, with {limits_line(state.limits)}.{again}"]
     verdict = f"{progress(state)} · {state.end.outcome.upper()}: {one_line(state.end.reason, 500)}"
     return [*map(plain, state.end.notes), verdict]
+
+
+def desktop_notification(message: str) -> str:
+    """The escape sequence that makes the terminal show a desktop notification (OSC 9)."""
+    sequence = f"\x1b]9;flipwatch: {one_line(message)}\x07"
+    return f"\x1bPtmux;\x1b{sequence}\x1b\\" if "TMUX" in os.environ else sequence

@@ -11,6 +11,7 @@ from flipwatch.agents.formats import FORMATS
 from flipwatch.agents.log_format import Session
 from flipwatch.agents.stored import modified_time
 from flipwatch.analysis.state import RunState
+from flipwatch.discovery.targets import live_sessions
 from flipwatch.model.errors import UserError
 from flipwatch.pricing.prices import ModelSettings
 from flipwatch.runs.opening import SHORT_ID, open_replay
@@ -50,8 +51,6 @@ class Entry:
 
 def entries() -> list[Entry]:
     """Live ones first, and then the newest. No log is read."""
-    from flipwatch.discovery.targets import live_sessions
-
     live = live_sessions()
     found = [
         Entry(run, "run", run.id, "", run.is_live(), modified_time(run.journal)) for run in stored_runs()

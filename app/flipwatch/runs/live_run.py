@@ -58,6 +58,7 @@ def send(run: StoredRun, command: Command) -> Reply:
             connection.settimeout(_ANSWER_SECONDS)
             connection.connect(str(run.socket_link.readlink()))
             connection.sendall(msgspec.json.encode(command) + b"\n")
-            return msgspec.json.decode(connection.makefile("rb").read(), type=Reply)
+            answer = connection.makefile("rb").read()
+            return msgspec.json.decode(answer, type=Reply) if answer else RUN_HAS_ENDED
     except (OSError, ValueError) as error:
         return Reply(False, f"Cannot reach the supervisor: {error}")

@@ -47,6 +47,10 @@ class StoredRun:
         return self.folder / "journal.jsonl"
 
     @property
+    def debug_log(self) -> Path:
+        return self.folder / "debug.log"
+
+    @property
     def socket_link(self) -> Path:
         return self.folder / "control.sock"
 

@@ -23,7 +23,7 @@ from flipwatch.model.events import (
     SessionStarted,
 )
 from flipwatch.reports import narration
-from flipwatch.reports.notification import desktop_notification
+from flipwatch.reports.narration import desktop_notification
 from flipwatch.runs.store import StoredRun, write_private
 
 HOOK_SECONDS = 10

@@ -1,83 +1,58 @@
 """Run a supervisor with a journal and a control socket, in this process or in a detached one."""
 
+import asyncio
+import logging
 import os
 import shutil
 import signal
 import sys
-import traceback
-from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 from flipwatch.analysis.state import RunState
-from flipwatch.runs.journal_writer import JournalWriter
+from flipwatch.pricing.prices import PriceList
+from flipwatch.reports import json_report
+from flipwatch.runs.journal import JournalWriter
 from flipwatch.runs.store import StoredRun, state_folder
 from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.announcers import ActiveSession, Announcer, Console, EventHook
-from flipwatch.supervisor.command_handler import Interrupt
-from flipwatch.supervisor.control import ControlSocket, Mailbox
+from flipwatch.supervisor.control import ControlSocket
+from flipwatch.supervisor.debug_log import keep_debug_log, report_failure
+from flipwatch.supervisor.decisions import Interrupted
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.supervision import Supervision
+from flipwatch.supervisor.supervisor import Places, Supervisor
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
-
-AgentFactory = Callable[[Path, Callable[[], None]], SupervisedAgent]
-"""Takes a scratch folder, and a way to wake the supervisor."""
+_THREAD_SLICE_SECONDS = 0.0005  # how long slow work on a thread can keep the loop from the interpreter
 
 
 class StoredSupervision:
     """The run can be followed and sent commands as soon as this is made."""
 
-    def __init__(self, make_subject: AgentFactory, settings: Settings) -> None:
+    def __init__(self, agent: SupervisedAgent, settings: Settings) -> None:
         shared = [JournalWriter(settings.journal, bool(settings.with_content))] if settings.journal else []
         self.run = run = StoredRun.create()
-        self._lock = run.claim()
-        self._settings = settings
+        self._agent, self._settings, self._lock = agent, settings, run.claim()
         self._socket = ControlSocket(run)
-        self._mailbox = Mailbox()
         self._recorder = Recorder(
-            [JournalWriter(run.journal), *shared], [ActiveSession(run)], settings.models
+            [JournalWriter(run.journal), *shared], [ActiveSession(run)], PriceList(settings.models)
         )
-        self._scratch = run.folder / "scratch"
-        self._scratch.mkdir(0o700)
-        self._subject = make_subject(self._scratch, self._mailbox.wake.set)
 
     def run_here(self, console: Console | None) -> RunState:
-        settings, recorder = self._settings, self._recorder
         announcers: list[Announcer] = [console] if console else []
-        if settings.on_event:
-            announcers.append(EventHook(settings.on_event, self.run, self._subject.cwd))
-        recorder.listeners += announcers
-        self._take_signals(bool(settings.interactive))
-        self._socket.serve(self._mailbox)
-        own_files = [
-            state_folder(),
-            *filter(None, (settings.report, settings.journal)),
-            *_redirected_output(),
-        ]
-        try:
-            Supervision(
-                self.run.id,
-                self._subject,
-                recorder,
-                self._mailbox,
-                settings.limits,
-                self._scratch,
-                self.run.folder,
-                own_files,
-                settings.warnings,
-            ).run()
-            self._write_report()
-        finally:
-            self._socket.close()
-            shutil.rmtree(self._scratch, ignore_errors=True)
-            os.close(self._lock)
-        for number in _ENDING_SIGNALS:  # all that is left is to wait for slow readers of our output
-            signal.signal(number, signal.SIG_DFL)
+        if self._settings.on_event:
+            announcers.append(EventHook(self._settings.on_event, self.run, self._agent.cwd))
+        self._recorder.listeners += announcers
+        keep_debug_log(self.run.debug_log, logging.INFO)
+        sys.setswitchinterval(_THREAD_SLICE_SECONDS)
+        asyncio.run(self._host())
+        signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        )  # all that is left is to wait for slow readers of our output
         for announcer in announcers:
             announcer.close()
-        return recorder.state
+        return self._recorder.state
 
     def detach(self) -> None:
         """Go on in a process that has no terminal and no parent, and return in this one."""
@@ -85,7 +60,8 @@ class StoredSupervision:
             os.waitpid(child, 0)
             os.close(self._lock)
             self._socket.let_go()
-            self._recorder.close()
+            for journal in self._recorder.journals:
+                journal.close()
             return
         os.setsid()
         if os.fork():
@@ -94,41 +70,57 @@ class StoredSupervision:
 
     def _run_detached(self) -> NoReturn:
         try:
-            log = os.open(self.run.folder / "supervisor.log", os.O_WRONLY | os.O_CREAT, 0o600)
-            os.dup2(log, 1)
-            os.dup2(log, 2)
-            if os.isatty(0):  # the keys are the viewer's; a piped prompt is the agent's
-                os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            nowhere = os.open(os.devnull, os.O_RDWR)
+            for descriptor in (0, 1, 2) if os.isatty(0) else (1, 2):  # a piped prompt is the agent's
+                os.dup2(nowhere, descriptor)
             self.run_here(console=None)
         except Exception:
-            traceback.print_exc()
+            report_failure("supervising")
         finally:
             os._exit(0)  # never return into the viewer's code
 
-    def _take_signals(self, interactive: bool) -> None:
-        def interrupt(number: int, _frame: object) -> None:
-            self._mailbox.post(Interrupt(f"Stopped by {signal.Signals(number).name}."))
+    async def _host(self) -> None:
+        settings, scratch = self._settings, self.run.folder / "scratch"
+        own_files = [
+            state_folder(),
+            *filter(None, (settings.report, settings.journal)),
+            *_redirected_output(),
+        ]
+        supervisor = Supervisor(
+            self._agent, self._recorder, settings, Places(scratch, self.run.folder, own_files)
+        )
+        self._take_signals(supervisor)
+        try:
+            await self._socket.serve(supervisor.ask)
+            await supervisor.run(self.run.id, unavailable={})
+            self._write_report()
+        finally:
+            self._socket.close()
+            shutil.rmtree(scratch, ignore_errors=True)
+            os.close(self._lock)
 
+    def _take_signals(self, supervisor: Supervisor) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(
+            lambda _, details: report_failure(
+                "running a callback", details.get("exception") or RuntimeError()
+            )
+        )
+        # Ctrl-C is meant for an interactive agent. Otherwise Ctrl-Z would leave the agent with no supervisor.
+        ignored = (signal.SIGINT, signal.SIGQUIT) if self._settings.interactive else (signal.SIGTSTP,)
         for number in _ENDING_SIGNALS:
-            if interactive and number in (signal.SIGINT, signal.SIGQUIT):
-                signal.signal(number, lambda *_: None)  # those keys are meant for the agent
-            elif signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-                signal.signal(number, interrupt)
-        if not interactive:
-            signal.signal(signal.SIGTSTP, lambda *_: None)  # a suspended supervisor would enforce nothing
+            if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+                loop.add_signal_handler(number, supervisor.ask, Interrupted(f"Stopped by {number.name}."))
+        for number in ignored:
+            loop.add_signal_handler(number, lambda: None)  # unlike SIG_IGN, the agent does not inherit this
 
     def _write_report(self) -> None:
-        from flipwatch import reports
-
         if path := self._settings.report:
+            report = json_report.report(self._recorder.state, with_content=bool(self._settings.with_content))
             try:
-                path.write_text(
-                    reports.render(
-                        self._recorder.state, "json", with_content=bool(self._settings.with_content)
-                    ),
-                    "utf-8",
-                )
+                path.write_text(json_report.dumps(report), "utf-8")
             except OSError as error:
+                report_failure("writing the report")
                 print(f"flipwatch: cannot write {path}: {error.strerror}", file=sys.stderr)
 
 

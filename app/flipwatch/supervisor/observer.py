@@ -1,53 +1,110 @@
-"""Gather what the agent and the working tree have to tell, and record it."""
+"""The sources: tasks that read the agent and the working tree on threads, and post what they find."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar, TypeVarTuple
 
-from flipwatch.model.events import Event, PhaseChanged, Tick
+from flipwatch.model.events import Event, PhaseChanged, Trouble
 from flipwatch.supervisor.agent.supervised import SupervisedAgent
+from flipwatch.supervisor.debug_log import report_failure
 from flipwatch.supervisor.recorder import Recorder
+from flipwatch.system.doorbell import Doorbell
 from flipwatch.worktree import WorkingTree
 
-_WAIT_STEP_SECONDS = 0.005
-_SLOW_CHECK_SECONDS = 0.5
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+_BATCH = 1000
+_STEP_SECONDS = 0.005
 
 
 class Observer:
-    def __init__(self, subject: SupervisedAgent, tree: WorkingTree, recorder: Recorder) -> None:
-        self._subject, self._tree, self._recorder = subject, tree, recorder
-        self._state = recorder.state
-        self._slow_check_at = 0.0
+    def __init__(self, agent: SupervisedAgent, tree: WorkingTree, recorder: Recorder) -> None:
+        self.tree, self._agent, self._recorder = tree, agent, recorder
+        self._tree_bell = Doorbell(tree.watcher)
+        self._tree_thread = ThreadPoolExecutor(1, "working tree")
+        self._reading, self._searching = asyncio.Lock(), asyncio.Lock()
+        self._search_is_due = asyncio.Event()
 
-    def poll(self, final: bool = False) -> None:
-        """`final` is for when the agent has ended: nothing is held back."""
-        now = time.time()
-        self._recorder.record_all(
-            self._tree.merge(self._from_agent(now, final), now, self._subject.logs_tools)
-        )
+    async def follow_agent(self) -> None:
+        while True:
+            await self.read_agent()
+            finder = self._agent.finder
+            if finder and finder.is_due():
+                self._search_is_due.set()
+            await self._agent.doorbell.wait(finder.pause if finder else None)
+
+    async def follow_processes(self) -> None:
+        """Apart from `follow_agent`, because a search can be slow and the budget must not wait for it."""
+        while True:
+            await self._search_is_due.wait()
+            await self._search(final=False)
+            self._search_is_due.clear()
+
+    async def follow_tree(self) -> None:
+        failures: set[type] = set()
+        while True:
+            try:
+                events = await self.ask_tree(self.tree.turn)
+            except Exception as error:  # the budget must hold, and the next turn may go well
+                is_new, events = type(error) not in failures, []
+                failures.add(type(error))
+                if is_new:
+                    message = f"Some edits may be missing: {report_failure('reading the tree')}"
+                    events = [Trouble(time.time(), message)]
+            await self._recorder.post(events)
+            if self.tree.awaits_log:
+                self._agent.doorbell.ring()
+            await self._tree_bell.wait(self.tree.pause)
+
+    async def read_agent(self, final: bool = False) -> None:
+        """Record all that the agent has told by now. `final` is for when it has ended."""
+        agent, phase = self._agent, self._recorder.state.phase
         if final:
-            self.catch_up_with_tree()
-        budget = self._state.budget
-        if (limit := budget.limits.max_time) and now >= budget.since + limit > self._state.now:
-            self._recorder.record(Tick(now))
+            await agent.drain()
+            await self.read_agent()  # the last search depends on what this finds
+            await self._search(final)
+        async with self._reading:
+            now = time.time()
+            await self.post_all(agent.read(now, final), now)
+            agent.doorbell.listen_to(agent.logs.paths)
+        if (waiting := agent.is_waiting()) is not None and phase == ("running" if waiting else "waiting"):
+            await self._recorder.post([PhaseChanged(now, "waiting" if waiting else "running")])
+        if final:
+            await self.catch_up_with_tree()
 
-    def catch_up_with_tree(self) -> None:
-        self._recorder.record_all(self._tree.finish(time.time()))
+    async def post_all(self, slow_events: Iterator[Event], read_at: float) -> None:
+        events, size = self.tree.sift(slow_events, read_at, self._agent.logs_tools), _BATCH
+        while size == _BATCH:
+            batch = await asyncio.to_thread(lambda: list(islice(events, _BATCH)))
+            await self._recorder.post(batch)
+            if size := len(batch):
+                self._agent.doorbell.stir()
+        if self.tree.has_news_from_log:
+            self._tree_bell.ring()
 
-    def wait(self, until: Callable[[], bool], seconds: float) -> None:
-        """Go on recording meanwhile."""
+    async def catch_up_with_tree(self) -> None:
+        await self._recorder.post(await self.ask_tree(self.tree.finish))
+        self._tree_bell.ring()
+
+    async def ask_tree(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        """The tree has one thread, and so needs no lock."""
+        return await asyncio.get_running_loop().run_in_executor(self._tree_thread, work, *arguments)
+
+    async def poll_until(self, condition: Callable[[], object], seconds: float) -> None:
+        """For a short wait on processes, which tell us nothing by themselves."""
         deadline = time.monotonic() + seconds
-        self.poll()
-        while not until() and time.monotonic() < deadline:
-            time.sleep(_WAIT_STEP_SECONDS)
-            self.poll()
+        await self.read_agent()
+        while not condition() and time.monotonic() < deadline:
+            await asyncio.sleep(_STEP_SECONDS)
+            await self.read_agent()
 
-    def _from_agent(self, now: float, final: bool) -> Iterator[Event]:
-        agent_decides = self._state.phase in ("running", "waiting")
-        for event in self._subject.read(now, final):
-            if agent_decides or not isinstance(event, PhaseChanged):
-                yield event
-        if agent_decides and now >= self._slow_check_at:
-            self._slow_check_at = now + _SLOW_CHECK_SECONDS
-            waiting = self._subject.is_waiting()
-            if waiting is not None and waiting != (self._state.phase == "waiting"):
-                yield PhaseChanged(now, "waiting" if waiting else "running")
+    async def _search(self, final: bool) -> None:
+        async with self._searching:
+            finder = self._agent.finder
+            has_found = await asyncio.to_thread(finder.search, final) if finder else False
+            if has_found:
+                self._agent.doorbell.ring()

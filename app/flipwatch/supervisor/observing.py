@@ -1,66 +1,81 @@
 """Watch an attached agent from inside the viewer, and store nothing."""
 
 import asyncio
+import logging
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
 
-from flipwatch.model.commands import Command, Reply
+from flipwatch.analysis.state import RunState
+from flipwatch.model.commands import RUN_HAS_ENDED, Command, Reply
 from flipwatch.model.events import Control, Event
+from flipwatch.pricing.prices import PriceList
 from flipwatch.runs.store import state_folder
 from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.agent.supervised import SupervisedAgent
-from flipwatch.supervisor.command_handler import Interrupt
-from flipwatch.supervisor.control import Mailbox
+from flipwatch.supervisor.debug_log import keep_debug_log
+from flipwatch.supervisor.decisions import Interrupted
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.supervision import Supervision
+from flipwatch.supervisor.supervisor import Places, Supervisor
+
+_UNAVAILABLE: dict[Control, str] = {
+    "budget": "This view only observes. Start `flipwatch watch` with a limit to enforce one.",
+    "keep": "Restoring a version needs a journal. Start `flipwatch watch` with a limit to keep one.",
+}
 
 
 class ObservingFeed:
+    """The supervisor has its own loop on a thread, so that a slow frame does not hold it up."""
+
     live, outlives_viewer = True, False
 
-    def __init__(self, subject: SupervisedAgent, settings: Settings) -> None:
-        self.progress = 0.0
-        self._batches: SimpleQueue[tuple[Sequence[Event], float]] = SimpleQueue()
-        self._mailbox = Mailbox()
+    def __init__(self, agent: SupervisedAgent, settings: Settings) -> None:
+        self.progress, self._agent = 0.0, agent
+        self._batches: deque[tuple[Sequence[Event], float]] = deque()
+        self._wake_viewer: Callable[[], object] = lambda: None
         self._scratch = tempfile.TemporaryDirectory(prefix="flipwatch-")
         id = os.urandom(4).hex()
-        unavailable: dict[Control, str] = {
-            "budget": "This view only observes. Start `flipwatch watch` with a limit to enforce one.",
-            "keep": "Restoring a version needs a journal. Start `flipwatch watch` with a limit to keep one.",
-        }
-        supervision = Supervision(
-            id,
-            subject,
-            Recorder([], [lambda batch, _: self._batches.put((batch, subject.progress))], settings.models),
-            self._mailbox,
-            settings.limits,
-            Path(self._scratch.name),
-            state_folder() / "handoffs" / id,
-            [state_folder()],
-            settings.warnings,
-            unavailable,
+        places = Places(Path(self._scratch.name), state_folder() / "handoffs" / id, [state_folder()])
+        self._supervisor = Supervisor(
+            agent, Recorder([], [self._take], PriceList(settings.models)), settings, places
         )
-        self._pool = ThreadPoolExecutor(1)
-        self._running = self._pool.submit(supervision.run)
+        keep_debug_log(state_folder() / "debug.log", logging.ERROR)
+        self._loop = asyncio.new_event_loop()
+        self._run = asyncio.run_coroutine_threadsafe(self._supervisor.run(id, _UNAVAILABLE), self._loop)
+        threading.Thread(target=self._loop.run_forever, name="supervisor", daemon=True).start()
 
     def read(self, final: bool = False) -> Iterator[Event]:
-        if self._running.done():
-            self._running.result()
-        for _ in range(self._batches.qsize()):
-            batch, self.progress = self._batches.get()
+        for _ in range(len(self._batches)):
+            batch, self.progress = self._batches.popleft()
             yield from batch
 
     async def wait(self) -> None:
-        await asyncio.sleep(0.02)
+        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        self._wake_viewer = lambda: loop.call_soon_threadsafe(news.set)
+        if not self._batches:
+            await news.wait()
 
     def send(self, command: Command) -> Reply:
-        return self._mailbox.send(command)
+        async def ask() -> Reply:
+            return await self._supervisor.ask(command)
+
+        return (
+            RUN_HAS_ENDED
+            if self._run.done()
+            else asyncio.run_coroutine_threadsafe(ask(), self._loop).result()
+        )
 
     def close(self) -> None:
-        self._mailbox.post(Interrupt("The viewer was closed."))
-        self._pool.shutdown()
+        self._loop.call_soon_threadsafe(self._supervisor.ask, Interrupted("The viewer was closed."))
+        self._run.result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
         self._scratch.cleanup()
+
+    def _take(self, batch: Sequence[Event], _state: RunState) -> None:
+        self._batches.append((batch, self._agent.logs.progress))
+        with suppress(RuntimeError):  # the viewer's loop has closed
+            self._wake_viewer()

@@ -1,54 +1,67 @@
-"""Fold each event and hand it to everything that stores or announces it."""
+"""The one queue of events. Each is folded, stored and announced, and then whoever waits on the run wakes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from flipwatch.analysis.state import RunState
-from flipwatch.model.events import Event, Trouble
+from flipwatch.model.events import Event, PhaseChanged, Trouble
 from flipwatch.model.text import encodable
-from flipwatch.pricing.prices import ModelSettings, PriceList
-from flipwatch.runs.journal_writer import JournalWriter
-
-_BATCH = 1000
+from flipwatch.pricing.prices import PriceList
+from flipwatch.runs.journal import JournalWriter
 
 Listener = Callable[[Sequence[Event], RunState], None]
 
 
 class Recorder:
     def __init__(
-        self,
-        journals: Sequence[JournalWriter],
-        listeners: Sequence[Listener],
-        models: Mapping[str, ModelSettings],
+        self, journals: Sequence[JournalWriter], listeners: Sequence[Listener], prices: PriceList
     ) -> None:
         self.state = RunState()
-        self.listeners = list(listeners)
-        self._journals = journals
-        self._prices = PriceList(models)
+        self.journals, self.listeners, self.prices = journals, list(listeners), prices
+        self._queue: asyncio.Queue[Sequence[Event]] = asyncio.Queue()
+        self._news = asyncio.Event()
         self._failing: set[JournalWriter] = set()
 
-    def record(self, *events: Event) -> None:
-        self.record_all(events)
+    async def post(self, batch: Sequence[Event]) -> None:
+        """For the sources. It returns once the batch is recorded, so no source runs ahead of the fold."""
+        self._queue.put_nowait(batch)
+        await self._queue.join()
 
-    def record_all(self, events: Iterable[Event]) -> None:
-        priced = self._prices.annotate(events)
-        while batch := list(islice(priced, _BATCH)):
+    async def take_posts(self) -> None:
+        while True:
+            batch = await self._queue.get()
+            if self.state.phase not in ("running", "waiting"):  # we have stepped in, and the phase is ours
+                batch = [event for event in batch if not isinstance(event, PhaseChanged)]
+            self.record(*batch)
+            self._queue.task_done()
+
+    def record(self, *events: Event) -> None:
+        """For what the supervisor itself does, which must be in the fold before its next decision."""
+        if batch := list(self.prices.annotate(events)):
             self.state.apply_all(batch)
-            for journal in self._journals:
+            for journal in self.journals:
                 journal.write(batch)
             for listener in self.listeners:
                 listener(batch, self.state)
             self._report_failing_journals()
+        self.wake()
 
-    def is_on_disk(self) -> bool:
-        return bool(self._journals) and self._journals[0].is_on_disk()
+    def wake(self) -> None:
+        self._news.set()
+        self._news.clear()
 
-    def close(self) -> None:
-        for journal in self._journals:
-            journal.close()
+    async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        """Sleep until the condition holds, or for that long. It is tested after each batch and `wake`."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    await self._news.wait()
+                return True
+        return False
 
     def _report_failing_journals(self) -> None:
-        for journal in self._journals:
+        for journal in self.journals:
             if journal.error and journal not in self._failing:
                 self._failing.add(journal)
                 message = f"Cannot write {journal.path} ({journal.error}). Limits still hold."

@@ -1,165 +1,273 @@
-"""The supervisor's loop: watch the agent, apply the limits, and decide how the run ends."""
+"""See a run through: wait for a cause, ask `decide` what to do, and do it. One cause at a time."""
 
+import asyncio
+import shlex
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from flipwatch.analysis.alerts import Alert
+from flipwatch.agents.launchers import agent_named
+from flipwatch.model.commands import RUN_HAS_ENDED, Command, Reply, SetLimits
 from flipwatch.model.errors import UserError
-from flipwatch.model.events import LimitsSet, Outcome, PhaseChanged, RunEnded, Trouble
-from flipwatch.model.limits import BACKSTOP_TOKENS
-from flipwatch.model.units import format_size
-from flipwatch.supervisor.agent.supervised import SupervisedAgent
+from flipwatch.model.events import Control, Event, LimitsSet, RunEnded, Tick, Trouble
+from flipwatch.model.text import encodable
+from flipwatch.pricing.prices import PriceList, load_prices
+from flipwatch.settings.schema import Settings
+from flipwatch.supervisor.agent.supervised import Restart, SupervisedAgent
 from flipwatch.supervisor.brakes import Brakes
+from flipwatch.supervisor.debug_log import log, report_failure
+from flipwatch.supervisor.decisions import (
+    Cause,
+    End,
+    Exited,
+    Interrupted,
+    Order,
+    Situation,
+    StartRotation,
+    decide,
+    next_tick,
+)
+from flipwatch.supervisor.errands import Errands
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.rotation.policy import advise, why_not_rotate
+from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 from flipwatch.supervisor.rotation.rotator import Rotator
+from flipwatch.supervisor.tasks import Tasks
+from flipwatch.worktree import WorkingTree
 
-_CANNOT_RESTART = "flipwatch did not start this agent, so it cannot restart it. Press r for a handoff."
+_FROZEN_CHECK_SECONDS = 0.1
+
+
+class Places(NamedTuple):
+    scratch: Path
+    """For what is of no use once the run has ended."""
+    handoffs: Path
+    own_files: Sequence[Path]
+    """They never count as edits."""
 
 
 class Supervisor:
     def __init__(
-        self,
-        subject: SupervisedAgent,
-        recorder: Recorder,
-        observer: Observer,
-        brakes: Brakes,
-        rotator: Rotator | None,
+        self, agent: SupervisedAgent, recorder: Recorder, settings: Settings, places: Places
     ) -> None:
-        self.ending: RunEnded | None = None
-        self._subject, self._recorder, self._observer = subject, recorder, observer
-        self._brakes, self._rotator = brakes, rotator
+        self._agent, self._recorder, self._settings, self._places = agent, recorder, settings, places
         self._state = recorder.state
-        self._alerts_handled = len(self._state.alerts)
-        self._calls_judged = len(self._state.context.points)
-        self._rotation: Iterator[None] | None = None
-        self._warned: set[str] = set()
+        self._ending: RunEnded | None = None
+        self._requests: deque[tuple[Cause, asyncio.Future[Reply]]] = deque()
+        self._unanswered: set[asyncio.Future[Reply]] = set()
+        self._tasks = Tasks()
+        self._rotator: Rotator | None = None
+        self._rotation: asyncio.Task[None] | None = None
+        self._alerts_answered = self._calls_judged = 0
+        self._has_own_token_budget = bool(settings.own and settings.own.limits.budget_tokens)
 
-    @property
-    def is_between_sessions(self) -> bool:
-        return self._rotator is not None and self._rotator.is_between_sessions
+    def ask(self, cause: Cause) -> asyncio.Future[Reply]:
+        reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        if self._ending:
+            reply.set_result(RUN_HAS_ENDED)
+        else:
+            self._unanswered.add(reply)
+            reply.add_done_callback(self._unanswered.discard)
+            self._requests.append((cause, reply))
+            self._recorder.wake()
+        return reply
 
-    def step(self) -> None:
-        self._observer.poll()
-        if not self.is_between_sessions and (ending := self._subject.ending(time.time())):
-            self._end_by_itself(ending)
-            return
-        for alert in self._new_alerts():
-            self._obey(alert)
-        if self.ending:
-            return
-        if self._state.phase == "paused":
-            self._keep_paused()
-        elif self._rotation:
-            self._step_rotation(self._rotation)
-        elif len(self._state.context.points) > self._calls_judged:
-            self._judge_context()
+    async def run(self, id: str, unavailable: dict[Control, str]) -> None:
+        start, controls = self._agent.introduction(id, time.time())
+        start = replace(start, started_from=encodable(str(Path.cwd())))
+        self._recorder.record(start, replace(controls, unavailable=unavailable | controls.unavailable))
+        try:
+            ending = await self._supervise()
+            await self._agent.close(in_good_order=True)
+        except Exception:
+            ending = RunEnded(0, "failed", f"flipwatch failed: {report_failure('supervising')}")
+            await self._agent.close(in_good_order=False)
+        self._ending = ending
+        log.info("the run has ended: %s", ending.outcome)
+        self._recorder.record(replace(ending, at=time.time(), notes=tuple(map(encodable, ending.notes))))
+        for reply in self._unanswered:
+            if not reply.done():
+                reply.set_result(RUN_HAS_ENDED)
 
-    def pause(self, reason: str) -> None:
-        if self._state.phase != "paused":
-            self._brakes.hold()
-        self._recorder.record(PhaseChanged(time.time(), "paused", reason))
-
-    def resume(self) -> None:
-        self._brakes.release()
-        self._recorder.record(
-            PhaseChanged(time.time(), "rotating" if self.is_between_sessions else "running")
+    async def _supervise(self) -> RunEnded:
+        agent, places = self._agent, self._places
+        tree, _ = await asyncio.gather(
+            asyncio.to_thread(WorkingTree, agent.cwd, places.scratch / "versions", places.own_files),
+            asyncio.to_thread(load_prices),
         )
+        async with self._tasks.running():
+            self._assemble(tree)
+            await self._observer.post_all(
+                agent.logs.read(time.time()), time.time()
+            )  # an attached agent's past
+            self._alerts_answered, self._calls_judged = (
+                len(self._state.alerts),
+                len(self._state.context.points),
+            )
+            self._recorder.record(
+                LimitsSet(time.time(), self._settings.limits, from_now=True),
+                *(Trouble(time.time(), encodable(warning)) for warning in self._settings.warnings),
+            )
+            ending = await self._see_through()
+        await self._observer.ask_tree(tree.close)
+        return ending
 
-    def stop(self, outcome: Outcome, reason: str) -> None:
-        if self.ending:
-            return
-        self.ending = RunEnded(0, outcome, reason)
-        self._recorder.record(PhaseChanged(time.time(), "stopping", reason))
-        if survivors := self._brakes.stop():
-            self.ending = replace(self.ending, notes=(f"Could not stop: {', '.join(survivors)}",))
+    def _assemble(self, tree: WorkingTree) -> None:
+        agent, recorder = self._agent, self._recorder
+        self._observer = Observer(agent, tree, recorder)
+        self._brakes = Brakes(agent, self._observer, self._state)
+        self._handoffs = HandoffWriter(self._state, self._observer, self._places.handoffs, agent.prompt)
+        self._errands = Errands(agent, self._observer, recorder, self._handoffs)
+        if isinstance(agent.continuation, Restart):
+            self._rotator = Rotator(agent, agent.continuation, recorder, self._brakes, self._handoffs)
+        self._tasks.start(recorder.take_posts())
+        self._tasks.start(self._observer.follow_tree())
 
-    def leave(self, reason: str) -> None:
-        """End the supervision of an attached agent, and leave the agent as we found it."""
-        self._brakes.release()
-        self.ending = RunEnded(0, "unknown", reason)
+    async def _see_through(self) -> RunEnded:
+        try:
+            await self._agent.start(self._places.scratch)
+        except UserError as error:
+            return RunEnded(0, "failed", encodable(f"The agent did not start: {error}."))
+        for source in (self._observer.follow_agent, self._observer.follow_processes):
+            self._tasks.start(source())
+        self._tasks.start(self._keep_time())
+        self._tasks.start(self._notice_thawing())
+        while not self._ending:
+            await self._recorder.until(self._next_job)
+            if job := self._next_job():
+                await job()
+        return replace(self._ending, notes=(*self._ending.notes, *await self._ways_to_go_on(self._ending)))
 
-    def rotate(self, reason: str, asked: bool, edited: str | None = None) -> str | None:
-        """Returns why not, if it cannot be done."""
-        if not self._rotator:
-            return _CANNOT_RESTART
-        if self.is_between_sessions:
-            return "A rotation is under way."
-        if refusal := why_not_rotate(self._state):
-            return refusal
-        self._rotation = self._rotator.rotate(reason, asked, edited)
-        if asked:
-            self._step_rotation(self._rotation)
+    def _next_job(self) -> Callable[[], Awaitable[object]] | None:
+        """The most urgent first."""
+        state, rotator = self._state, self._rotator
+        is_paused = state.phase == "paused"
+        if self._agent.has_ended and not (rotator and rotator.stage == "between sessions"):
+            return self._answer_exit
+        if len(state.alerts) > self._alerts_answered:
+            return self._answer_alert
+        if is_paused and self._brakes.has_slipped():
+            return lambda: self._answer("thawed by another")
+        if self._requests:
+            return lambda: self._answer(*self._requests.popleft())
+        if rotator and rotator.next_step and not is_paused:
+            return rotator.take_step
+        if len(state.context.points) > self._calls_judged and not is_paused:
+            return self._judge_context
         return None
 
-    def warn(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self._recorder.record(Trouble(time.time(), message))
+    async def _answer_exit(self) -> None:
+        ending = await self._agent.ending()
+        await self._brakes.release()
+        await self._observer.read_agent(final=True)
+        await self._answer(Exited(ending, tuple(self._state.alerts[self._alerts_answered :])))
 
-    def _new_alerts(self) -> Iterator[Alert]:
-        while self._alerts_handled < len(self._state.alerts):
-            self._alerts_handled += 1
-            yield self._state.alerts[self._alerts_handled - 1]
+    async def _answer_alert(self) -> None:
+        self._alerts_answered += 1
+        await self._answer(self._state.alerts[self._alerts_answered - 1])
 
-    def _obey(self, alert: Alert) -> None:
-        if alert.action == "kill":
-            self.stop(alert.outcome, alert.message)
-        elif alert.action == "pause" and not self.ending:
-            self.pause(alert.message)
-        elif alert.action == "rotate":
-            self._rotate_by_policy(alert.message)
-        elif alert.kind == "trouble":
-            self._back_up_dollar_budget()
-
-    def _back_up_dollar_budget(self) -> None:
-        limits = self._state.limits
-        if self._state.spend.unpriced and limits.budget_usd and not limits.budget_tokens:
-            self._recorder.record(LimitsSet(time.time(), replace(limits, budget_tokens=BACKSTOP_TOKENS)))
-            self.warn(f"A backstop of {format_size(BACKSTOP_TOKENS)} tokens stands in for the unknown price.")
-
-    def _keep_paused(self) -> None:
-        if not self._brakes.has_slipped():
-            return
-        exceeded = self._state.budget.blocking
-        if not exceeded:
-            self._subject.after_fg()
-            self.resume()
-        elif self._subject.is_shell_job:
-            self._brakes.hold()
-        else:
-            self._brakes.release()
-            self.stop(exceeded.outcome, f"{exceeded.message} The agent would not stay paused.")
-
-    def _judge_context(self) -> None:
+    async def _judge_context(self) -> None:
         self._calls_judged = len(self._state.context.points)
-        advice = advise(self._state)
-        if advice.warning:
-            self.warn(advice.warning)
-        if advice.reason:
-            self._rotate_by_policy(advice.reason)
+        await self._answer("context grew")
 
-    def _rotate_by_policy(self, reason: str) -> None:
-        if not self._rotation and (refusal := self.rotate(reason, asked=False)):
-            self.warn(f"Not rotating. {refusal}")
+    async def _answer(self, cause: Cause, reply: asyncio.Future[Reply] | None = None) -> None:
+        reply = reply or asyncio.get_running_loop().create_future()
+        situation = Situation(
+            time.time(),
+            is_attached=not self._rotator,
+            is_shell_job=self._agent.shell_job is not None,
+            rotation=self._rotator.stage if self._rotator else "none",
+            has_own_token_budget=self._has_own_token_budget,
+        )
+        refusal = self._errands.refusal(cause)
+        orders = [refusal] if refusal else decide(self._state, situation, cause)
+        if orders:
+            log.info("%s: %s", _name(cause), ", ".join(map(_name, orders)))
+        if isinstance(cause, SetLimits):
+            self._trust_only_the_user(cause)
+        for order in orders:
+            await self._carry_out(order, reply)
 
-    def _step_rotation(self, rotation: Iterator[None]) -> None:
+    async def _carry_out(self, order: Order, reply: asyncio.Future[Reply]) -> None:
+        match order:
+            case Event():
+                self._recorder.record(order)
+            case Reply():
+                reply.set_result(order)
+            case Command() if self._state.phase == "paused":  # nothing may resume the agent meanwhile
+                await self._errands.run(order, reply)
+            case Command():
+                self._tasks.start(self._errands.run(order, reply))
+            case "freeze":
+                await self._brakes.hold()
+            case "thaw" | "thaw after fg":
+                await self._brakes.release(after_fg=order == "thaw after fg")
+            case StartRotation() if self._rotator:
+                self._abandon_rotation()
+                self._rotation = self._tasks.start(self._rotate(self._rotator, order))
+                self._rotator.stage = "awaiting a safe point"
+            case End(ending, stop_agent):
+                survivors = await self._brakes.stop() if stop_agent else []
+                notes = (f"Could not stop: {', '.join(survivors)}",) if survivors else ending.notes
+                self._ending = replace(ending, notes=notes)
+                self._abandon_rotation()
+
+    def _trust_only_the_user(self, command: SetLimits) -> None:
+        """A dollar budget that comes later must not rest on prices from the project's file either."""
+        self._has_own_token_budget = True
+        if command.limits.budget_usd and (own := self._settings.own) and own.models != self._settings.models:
+            self._recorder.prices = PriceList(own.models)
+
+    async def _rotate(self, rotator: Rotator, order: StartRotation) -> None:
         try:
-            next(rotation)
-        except StopIteration:
-            self._rotation = None
+            await rotator.rotate(order)
         except UserError as error:
-            self.stop("failed", f"The rotation failed: {error}.")
+            self.ask(Interrupted(encodable(f"The rotation failed: {error}."), "failed"))
 
-    def _end_by_itself(self, ending: RunEnded) -> None:
-        """An agent that broke a limit and finished before it could be stopped has still broken it."""
-        self._brakes.release()
-        self._observer.poll(final=True)
-        broken = [*self._new_alerts(), *self._state.budget.exceeded.values()]
-        if alert := next((alert for alert in broken if alert.action in ("pause", "kill")), None):
-            self.stop(alert.outcome, alert.message)
-        else:
-            self.ending = ending
+    def _abandon_rotation(self) -> None:
+        if self._rotation:
+            self._rotation.cancel()
+
+    async def _keep_time(self) -> None:
+        """The delay is measured on the monotonic clock, so setting the wall clock back cannot lengthen it."""
+
+        def has_moved_from(moment: float | None) -> bool:
+            return next_tick(self._state) != moment
+
+        while True:
+            moment = next_tick(self._state)
+            delay = None if moment is None else moment - max(time.time(), self._state.now)
+            has_moved = await self._recorder.until(partial(has_moved_from, moment), delay)
+            if moment and not has_moved:
+                await self._recorder.post([Tick(max(moment, time.time()))])
+
+    async def _notice_thawing(self) -> None:
+        """Nothing tells us when another process sends SIGCONT."""
+        while True:
+            await self._recorder.until(lambda: self._state.phase == "paused")
+            await asyncio.sleep(_FROZEN_CHECK_SECONDS)
+            self._recorder.wake()
+
+    async def _ways_to_go_on(self, ending: RunEnded) -> list[str]:
+        if ending.outcome in ("finished", "unknown"):
+            return []
+        notes, agent = [], agent_named(self._state.agent)
+        if self._state.session and (arguments := agent.resume_hint(self._state.session)):
+            notes.append(f"Resume the session with: {shlex.join([agent.programs[0], *arguments])}")
+        if ending.outcome != "failed":
+            with suppress(UserError):  # the journal has reported a full disk
+                await self._handoffs.save()
+        if self._handoffs.latest:
+            notes.append(f"A handoff for a fresh session is in {self._handoffs.latest}")
+        return notes
+
+
+def _name(item: Cause | Order) -> str:
+    """For the debug log, so without the item's text."""
+    return item if isinstance(item, str) else f"{type(item).__name__} {getattr(item, 'kind', '')}".rstrip()

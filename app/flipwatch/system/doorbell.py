@@ -20,10 +20,8 @@ class Doorbell:
     def __init__(self, watcher: Watcher) -> None:
         self.watcher = watcher
         self._rung = asyncio.Event()
-        self.rung_at = time.monotonic()
 
     def ring(self) -> None:
-        self.rung_at = time.monotonic()
         self._rung.set()
 
     async def wait(self, seconds: float) -> None:
@@ -43,17 +41,30 @@ class Doorbell:
 
 
 class LogDoorbell(Doorbell):
-    """For the reader of some logs. What follows a write may be out of earshot, such as a subagent's new folder
-    or a process's exit. So the reader also looks unasked: soon after a ring, and then ever more rarely.
+    """For the reader of some logs. Not all can be heard, such as a subagent's new folder or a process's exit.
+
+    So the reader also looks unasked: soon after any sign of life, and then ever more rarely.
     """
 
     def __init__(self) -> None:
         super().__init__(folder_watcher())
+        self._logs: set[Path] = set()
+        self._stirred_at = time.monotonic()
 
     def listen_to(self, logs: Iterable[Path]) -> None:
-        self.watcher.add({f"{log.parent}/" for log in logs})
+        if new := set(logs) - self._logs:
+            self._logs |= new
+            self.watcher.add({f"{log.resolve().parent}/" for log in new})
 
-    async def wait(self, seconds: float = _LONGEST_PAUSE_SECONDS) -> None:
-        pause = max(_SHORTEST_PAUSE_SECONDS, (time.monotonic() - self.rung_at) / 3)
-        await super().wait(min(pause, _POLL_SECONDS if self.watcher.problem else seconds))
+    def stir(self) -> None:
+        self._stirred_at = time.monotonic()
+
+    def ring(self) -> None:
+        self.stir()
+        super().ring()
+
+    async def wait(self, seconds: float | None = None) -> None:
+        pause = max(_SHORTEST_PAUSE_SECONDS, (time.monotonic() - self._stirred_at) / 3)
+        longest = _POLL_SECONDS if self.watcher.problem else _LONGEST_PAUSE_SECONDS
+        await super().wait(min(pause, longest, seconds or longest))
         self.watcher.take()

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from math import inf
 from pathlib import Path
 
@@ -19,20 +20,18 @@ from flipwatch.worktree.scope import Scope
 from flipwatch.worktree.versions import Versions
 
 _SLICE_SECONDS = 0.01
-_RELEASE_SLICE_SECONDS = 0.05
+_RELEASED_PER_TURN = 50
 _SETTLE_SECONDS = 0.005
 _LONGEST_SETTLE_SECONDS = 1.0
 _BURST_PATHS = 100
 
 
 class Follower:
-    """Only `inbox` and `outbox` may be used without `WorkingTree`'s lock."""
-
     def __init__(self, scope: Scope, baseline: Baseline, versions: Versions) -> None:
         self._scope, self._baseline, self._versions = scope, baseline, versions
         self.inbox: deque[list[Event]] = deque()
-        """The log's events, read by read."""
-        self.outbox: deque[Event] = deque([NetDiff(baseline.taken_at, 0, 0, 0)])
+        """The log's events, read by read. Another thread adds to it."""
+        self._outbox: list[Event] = [NetDiff(baseline.taken_at, 0, 0, 0)]
         self.scanner = Scanner(scope, baseline, versions)
         self.rescanner = Rescanner(scope, self.scanner, baseline.taken_at)
         self._git = AllGitMoves(scope, versions)
@@ -50,8 +49,12 @@ class Follower:
     def has_backlog(self) -> bool:
         return bool(self.scanner.suspects or self.inbox or self.rescanner.under_way or self._baseline.unread)
 
+    def take_events(self) -> list[Event]:
+        events, self._outbox = self._outbox, []
+        return events
+
     def hear(self, heard: dict[str, bool], not_before: float) -> None:
-        """Take what `Watcher.wait` returned. None of those changes came before `not_before`."""
+        """Take the watcher's news. None of those changes came before `not_before`."""
         names = {path.rpartition("/")[2] for path in heard}
         if ".gitignore" in names:
             self._scope.reread_rules()
@@ -66,11 +69,10 @@ class Follower:
         self._baseline.read_on(time.monotonic() + _SLICE_SECONDS)
         self._read_and_match()
         if self.merger.holding and not self._claims:
-            deadline = time.monotonic() + _RELEASE_SLICE_SECONDS
-            for edit in self.merger.release(log_read_at):
-                self.outbox.append(edit)
-                if time.monotonic() > deadline:
-                    return
+            released = list(islice(self.merger.release(log_read_at), _RELEASED_PER_TURN))
+            self._outbox += released
+            if len(released) == _RELEASED_PER_TURN:
+                return
         self._report_net_diff()
         self._report_store_error()
 
@@ -79,7 +81,7 @@ class Follower:
         self._take_log()
         self.rescanner.sweep_now()
         self._settle()
-        self.outbox.extend(self.merger.release(inf))
+        self._outbox.extend(self.merger.release(inf))
         self._report_net_diff()
         self._report_store_error()
 
@@ -104,7 +106,7 @@ class Follower:
     def report_trouble(self, trouble: str) -> None:
         if trouble not in self._reported:
             self._reported.add(trouble)
-            self.outbox.append(Trouble(time.time(), encodable(trouble)))
+            self._outbox.append(Trouble(time.time(), encodable(trouble)))
 
     def _take_log(self) -> None:
         while self.inbox:
@@ -123,7 +125,7 @@ class Follower:
             return
         counted = self._scope.counted(filter(None, (path, source)))
         if path not in counted:
-            self.outbox.append(replace(edit, path=encodable(path or edit.path), changes=()))
+            self._outbox.append(replace(edit, path=encodable(path or edit.path), changes=()))
             return
         for name in counted:
             self.scanner.suspect(name, min(edit.at, self.rescanner.swept_at))
@@ -148,7 +150,7 @@ class Follower:
             self._git.poll()
         if self._claims:
             claims, self._claims = self._claims, []
-            self.outbox.extend(self._match(claims))
+            self._outbox.extend(self._match(claims))
 
     def _match(self, claims: Iterable[Edit]) -> Iterator[Edit]:
         """In the log's order, and each only once its file has been read."""
@@ -167,7 +169,7 @@ class Follower:
             net = len(files), sum(file.added for file in files), sum(file.removed for file in files)
             if net != self._net:
                 self._net = net
-                self.outbox.append(NetDiff(time.time(), *net))
+                self._outbox.append(NetDiff(time.time(), *net))
 
     def _report_store_error(self) -> None:
         if error := self._versions.error:

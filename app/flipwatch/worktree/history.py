@@ -41,6 +41,10 @@ class History:
         self._unclaimed: list[Transition] = []
         """Released as shell edits; the log may yet show them."""
 
+    @property
+    def ends_missing(self) -> bool:
+        return bool(self.held) and self.held[-1].version == MISSING
+
     def advance(self, claimed: bool) -> Transition:
         """Release the oldest snapshot."""
         snapshot = self.held.pop(0)

@@ -85,7 +85,8 @@ class Merger:
 
     def release(self, now: float) -> Iterator[Edit]:
         """The changes that the log, read up to `now`, has had time enough to claim."""
-        for path, history in list(self.holding.items()):
+        # A removal comes last, because it may be the first half of a rename.
+        for path, history in sorted(self.holding.items(), key=lambda item: item[1].ends_missing):
             while history.held and (now == inf or self._is_due(path, history.held[0], now)):
                 yield from self._release_unclaimed(path)
             if not history.held:

@@ -8,7 +8,7 @@ from math import inf
 from flipwatch.worktree.scanner import Scanner
 from flipwatch.worktree.scope import Scope
 
-_SHORTEST_REST_SECONDS = 5.0
+_SHORTEST_REST_SECONDS = 30.0
 _SHORTEST_HURRIED_REST_SECONDS = 0.1
 # A rest lasts this many times as long as a sweep takes, which bounds the share of a core.
 _REST_FACTOR = 1500
@@ -29,6 +29,11 @@ class Rescanner:
     def under_way(self) -> bool:
         return bool(self._scans or self._sweep)
 
+    @property
+    def pause(self) -> float:
+        """Seconds until the next whole sweep."""
+        return self._rested_since + self._rest() - time.monotonic()
+
     def scan(self, folders: Iterable[str], not_before: float) -> None:
         self._scans.extend(self._scanner.scan(folder, not_before) for folder in folders)
 
@@ -44,7 +49,7 @@ class Rescanner:
         while self._scans and _exhaust(self._scans[0], deadline):
             self._scans.popleft()
         began = time.monotonic()
-        if not self._sweep and began > self._rested_since + self._rest():
+        if not self._sweep and self.pause <= 0:
             self._sweep = self._start_sweep()
         if self._sweep:
             if _exhaust(self._sweep, deadline):

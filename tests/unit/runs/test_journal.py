@@ -9,8 +9,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import AnyEvent
 from flipwatch.reports.json_report import report
-from flipwatch.runs.journal import encode, read_journal
-from flipwatch.runs.journal_writer import JournalWriter
+from flipwatch.runs.journal import JournalWriter, encode, read_journal
 from flipwatch.runs.opening import open_replay
 from support.agent_trials import DATA
 
@@ -60,7 +59,7 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
 
 
 def test_past_its_size_limit_a_journal_drops_output_but_no_figure(tmp_path, monkeypatch):
-    monkeypatch.setattr("flipwatch.runs.journal_writer.MAX_BYTES_WITH_OUTPUT", 1000)
+    monkeypatch.setattr("flipwatch.runs.journal.MAX_BYTES_WITH_OUTPUT", 1000)
     writer = JournalWriter(tmp_path / "full.jsonl")
 
     for event in EVENTS:

@@ -1,9 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from flipwatch.model.commands import Resume, SetLimits
+from flipwatch.model.commands import DraftHandoff, Resume, SetLimits
 from flipwatch.model.limits import BACKSTOP_TOKENS, Limits
 from flipwatch.runs.live_run import send
-from support.workbench import is_frozen, is_gone, wait_until
+from support.workbench import FLIPWATCH, is_frozen, is_gone, wait_until
 
 RUNAWAY = "note('pids', os.getpid()); call_for_ever()"
 FLIPPING = "for n in range(10**6): call(); flip(n); time.sleep(0.25)"
@@ -140,3 +142,52 @@ def test_a_dollar_budget_without_a_price_says_so_and_falls_back_on_tokens(bench)
 
     assert report["cost_usd"] is None
     assert "No price is known for home-made" in bench.stderr
+
+
+def test_a_silent_agent_gets_its_warning_before_the_time_limit(bench):
+    report = bench.run("--max-time", "3s", "--", "sleep", 600, status=11)
+
+    assert [alert["kind"] for alert in report["alerts"]] == ["budget-warning", "time"]
+
+
+def test_a_run_paused_at_its_edit_limit_stays_paused_when_another_limit_changes(bench):
+    agent = bench.agent(f"note('pids', os.getpid())\n{FLIPPING}")
+    bench.start("--max-edits-per-file", 2, "--on-budget", "pause", "--", agent)
+    wait_until(lambda: bench.state().phase == "paused")
+
+    bench.spawn(*FLIPWATCH, "watch", "last", "--max-time", "1h")
+    wait_until(lambda: bench.state().limits.max_time)
+
+    assert not send(bench.stored, Resume()).ok
+    assert is_frozen(bench.await_note("pids"))
+
+
+def test_the_budget_holds_while_a_handoff_is_being_drafted(bench, monkeypatch):
+    """The draft cannot finish here: it waits for a stand-in tiktoken that never loads."""
+    (bench.home / "tiktoken.py").write_text(
+        "import pathlib, time\nhome = pathlib.Path.home(); (home / 'drafting').touch()\n"
+        "while not (home / 'loaded').exists(): time.sleep(0.01)\nraise ImportError"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(bench.home), prepend=":")
+    script = "begin('go'); use_tool(command='pytest'); wait_for('drafting'); call(9000); time.sleep(600)"
+    agent = bench.agent(script, "claude")
+    bench.start("--budget-tokens", 5000, "--on-budget", "pause", "--", agent, "-p", "go")
+    pid = bench.await_note("pids")
+    wait_until(lambda: bench.state().activity.last_test)
+
+    with ThreadPoolExecutor() as pool:
+        draft = pool.submit(send, bench.stored, DraftHandoff())
+        wait_until(lambda: is_frozen(pid))
+        assert not draft.done()
+        bench.signal("loaded")
+        assert "debug.log" in draft.result().text
+
+
+def test_a_dollar_budget_that_is_set_later_ignores_the_projects_prices(bench):
+    (bench.project / "flipwatch.toml").write_text('[models."claude-sonnet-4-6"]\ninput = 0\noutput = 0')
+    process = bench.start("--budget-tokens", "1M", "--", bench.agent("call_for_ever()"))
+    wait_until(lambda: bench.state().spent)
+
+    send(bench.stored, SetLimits(Limits(budget_usd=0.005)))
+
+    assert bench.finish(process, 11)["cost_usd"] >= 0.005

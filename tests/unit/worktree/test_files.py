@@ -1,5 +1,6 @@
 """What the tree reports by itself, on real files and a real git."""
 
+import errno
 import os
 import shutil
 import stat
@@ -8,7 +9,8 @@ import pytest
 
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Change, Trouble
-from flipwatch.worktree import ChangedFile, baseline, merger, scanner, versions, watcher
+from flipwatch.system.watchers import RecursiveWatcher
+from flipwatch.worktree import ChangedFile, baseline, merger, scanner, versions, working_tree
 
 
 def summary(edits):
@@ -117,7 +119,12 @@ def test_a_file_that_is_briefly_empty_or_absent_is_one_edit(project, monkeypatch
     assert len(project.finish()) == 3
 
 
-def test_new_replaced_and_renamed_folders_are_followed(project):
+@pytest.mark.parametrize("is_recursive", [False, True], ids=["linux", "macos"])
+def test_new_replaced_and_renamed_folders_are_followed(project, monkeypatch, is_recursive):
+    monkeypatch.setattr(scanner, "_CONFIRM_EMPTY_SECONDS", 0.5)  # a busy machine is slow to replace a folder
+    monkeypatch.setattr(merger, "_GIT_LAG_SECONDS", 0.7)
+    if is_recursive:
+        monkeypatch.setattr(working_tree, "tree_watcher", RecursiveWatcher)
     project.commit("echo a >f; mkdir empty").start()
     made = project.then("mkdir -p a/b/c; echo 1 >a/b/c/f; echo 2 >empty/f", 2)
     assert summary(made) == [("a/b/c/f", "create"), ("empty/f", "create")]
@@ -176,13 +183,13 @@ def test_generated_binary_and_huge_files_are_marked(project):
 
 def test_without_watches_it_says_so_and_sweeps(project, monkeypatch):
     def refuse(*arguments):
-        raise OSError('OS file watch limit reached. about ["/project"]')
+        raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(watcher, "RustNotify", refuse)
+    monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)
     project.commit("echo a >f").start()
     assert summary(project.then("echo b >f; mkdir d; echo c >d/g", 2)) == [("d/g", "create"), ("f", "modify")]
     (trouble,) = [event for event in project.events if isinstance(event, Trouble)]
-    assert "watch limit reached" in trouble.message
+    assert "limit on inotify watches" in trouble.message
 
 
 def test_the_repository_is_left_alone_and_the_store_is_private(project):

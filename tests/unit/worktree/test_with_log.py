@@ -72,7 +72,7 @@ def test_two_runs_in_one_repository_each_know_their_own(project, tmp_path):
     other = WorkingTree(project.root, tmp_path / "other", [])
     project.sh("echo b >f")
     project.merge(logged_edit(time.time(), "e", "f", "a\n", "b\n"))
-    seen = [*other.merge([], time.time(), True), *other.finish(time.time())]
+    seen = [*other.sift([], time.time(), True), *other.finish()]
     other.close()
     assert [edit.author for edit in project.finish()] == ["agent"]
     assert [event.author for event in seen if isinstance(event, Edit)] == ["outside"]

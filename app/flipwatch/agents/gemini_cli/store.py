@@ -71,6 +71,7 @@ class Document:
 
     def __init__(self, path: Path, decoder: Decoder[Any]) -> None:
         self._file, self._decoder = GrowingFile(path), decoder
+        self.paths = [path]
         self._is_cut = False
 
     def read(self, final: bool = False) -> Iterator[Event]:

@@ -95,13 +95,13 @@ class SessionLog:
     def __init__(self, path: Path, session_id: str) -> None:
         self.progress = 0.0
         self._path, self._session = path, session_id
-        self._files = (path, write_ahead_log(path))
+        self.paths = (path, write_ahead_log(path))
         self._settled: list[float] = []
         self._followed: dict[str, _Followed] = {}
         self._failed_message = ""
 
     def read(self, final: bool = False) -> Iterator[Event]:
-        times = [modified_time(file) for file in self._files]
+        times = [modified_time(file) for file in self.paths]
         if (times == self._settled and not final) or not self._path.exists():
             return
         has_settled = abs(time.time() - max(times)) > _SETTLING_SECONDS

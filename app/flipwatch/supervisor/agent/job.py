@@ -15,6 +15,8 @@ class Invocation:
     command: CommandLine
     variables: dict[str, str]
     stdin: Path | None = None
+    is_unattended: bool = False
+    """It gets no terminal, even in an interactive run."""
 
 
 @dataclass(frozen=True)

@@ -1,53 +1,105 @@
-"""The agent under supervision, whether we launched it or attached to it."""
+"""What the supervisor needs of an agent, and the small types for what only some agents have."""
 
-from collections.abc import Iterator
+# ruff: noqa: B027 (only one kind of agent needs each of the last three methods)
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from shlex import quote
 
+from flipwatch.agents.command_line import CommandLine
 from flipwatch.agents.launcher import Launcher
+from flipwatch.discovery.session_finder import SessionFinder
 from flipwatch.model.events import ControlsSet, Event, RunEnded, RunStarted
+from flipwatch.processes.agent_process import AgentProcess
 from flipwatch.processes.process_tree import ProcessTree
+from flipwatch.processes.terminal import ShellJob
+from flipwatch.supervisor.agent.job import Invocation, Job
+from flipwatch.supervisor.metering.followed_logs import FollowedLogs
+from flipwatch.system.doorbell import LogDoorbell
 
 
-class SupervisedAgent(Protocol):
+@dataclass(frozen=True)
+class Restart:
+    """How an agent that we launched goes on in a fresh session."""
+
+    job: Job
+    launch: Callable[[Invocation], Awaitable[AgentProcess]]
+
+    async def ask(self, session: str, prompt: str) -> AgentProcess | None:
+        """Resume a session for one prompt, if the agent can do that."""
+        job = self.job
+        command = job.agent.unattended_resume(job.first().command, session, prompt) if job.is_direct else None
+        return await self.launch(Invocation(command, {}, is_unattended=True)) if command else None
+
+    async def successor(self, handoff: Path) -> None:
+        await self.launch(self.job.successor(handoff))
+
+
+@dataclass(frozen=True)
+class Handover:
+    """How an attached agent goes on in a fresh session: the user starts it, with the same options."""
+
+    cwd: Path
+    launcher: Launcher
+    current: CommandLine
+
+    def command(self, handoff: Path) -> str:
+        slot = "HANDOFF"
+        words = [
+            *self.launcher.programs[:1],
+            *self.current.with_prompt(slot).argv[len(self.current.program) :],
+        ]
+        spelled = (f'"$(cat {quote(str(handoff))})"' if word == slot else quote(word) for word in words)
+        return f"cd {quote(str(self.cwd))} && {' '.join(spelled)}"
+
+
+class SupervisedAgent(ABC):
+    processes: ProcessTree | None = None
+    """None where no process may be signalled."""
+    finder: SessionFinder | None = None
+    shell_job: ShellJob | None = None
+    prompt = ""
+    """What it was asked to do, if we launched it and its command shows that."""
+
+    def __init__(self, cwd: Path, launcher: Launcher, continuation: Restart | Handover) -> None:
+        self.cwd, self.launcher, self.continuation = cwd, launcher, continuation
+        self.logs = FollowedLogs()
+        self.doorbell = LogDoorbell()
+
     @property
-    def cwd(self) -> Path: ...
+    def logs_tools(self) -> bool:
+        return self.launcher.format.logs_tools
 
     @property
-    def agent(self) -> Launcher: ...
+    @abstractmethod
+    def has_ended(self) -> bool: ...
 
-    @property
-    def processes(self) -> ProcessTree | None:
-        """None where no process may be signalled."""
-
-    @property
-    def is_shell_job(self) -> bool:
-        """Stopping it hands its terminal to the user's shell, and only `fg` brings it back."""
-
-    @property
-    def logs_tools(self) -> bool: ...
-
-    @property
-    def progress(self) -> float: ...
-
+    @abstractmethod
     def introduction(self, run_id: str, now: float) -> tuple[RunStarted, ControlsSet]: ...
 
-    def history(self) -> Iterator[Event]:
-        """What happened before the supervision began."""
+    @abstractmethod
+    def read(self, now: float, final: bool) -> Iterator[Event]:
+        """What is new. It may be slow, and runs on a thread."""
 
-    def start(self) -> None: ...
-
-    def read(self, now: float, final: bool = False) -> Iterator[Event]:
-        """`final` waits for the last output of an agent that has ended."""
-
+    @abstractmethod
     def is_waiting(self) -> bool | None:
-        """Whether it waits for the user, where only its process tells."""
+        """Whether it waits for the user. None unless its process tells us that."""
 
-    def ending(self, now: float) -> RunEnded | None:
-        """Set once the agent has ended by itself."""
+    @abstractmethod
+    async def ending(self) -> RunEnded:
+        """How it ended, once it has by itself."""
 
-    def before_freezing(self) -> None: ...
+    @abstractmethod
+    async def close(self, in_good_order: bool) -> None:
+        """Otherwise its keeper acts as if we had died."""
 
-    def after_fg(self) -> None: ...
+    async def start(self, scratch: Path) -> None:
+        """Raises UserError if it cannot be started."""
 
-    def close(self) -> None: ...
+    async def drain(self) -> None:
+        """Wait for the last output of an agent that has ended."""
+
+    def before_freezing(self) -> None:
+        """Make sure that it would not stay frozen if we died."""

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from flipwatch.agents.log_format import Session
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, Event, ModelCall, ModelDescribed, SessionStarted, Totals, Trouble
 from flipwatch.model.text import encodable
+from flipwatch.supervisor.debug_log import log
 
 _BUSY_FOR_SECONDS = 30.0
 _QUIET_POLL_SECONDS = 0.5
@@ -27,9 +29,14 @@ class FollowedLogs:
     def progress(self) -> float:
         return self._newest.log.progress if self._newest else 1.0
 
+    @property
+    def paths(self) -> list[Path]:
+        return [path for followed in self._logs.values() for path in followed.log.paths]
+
     def follow(self, session: Session, since: float, may_have_past: bool = True) -> None:
         """What the log already holds from before `since` is its past, and not this run's."""
         if session not in self._logs:
+            log.info("following %s", session.path)
             self._logs[session] = self._newest = _FollowedLog(session, since, may_have_past)
 
     def read(self, now: float, final: bool = False) -> Iterator[Event]:

@@ -13,7 +13,6 @@ from flipwatch.supervisor.metering.output_reader import OutputReader
 from flipwatch.supervisor.metering.printed import OutputEstimate
 from flipwatch.supervisor.metering.stream_standby import StreamStandby
 
-_LOOK_EVERY_SECONDS = 0.03
 _GUESS_AFTER_SECONDS = 2.0
 _LOG_DUE_AFTER_OUTPUT_SECONDS = 3.0
 _LOG_DUE_SECONDS = 30.0
@@ -30,21 +29,19 @@ class LaunchMeter:
         logs: FollowedLogs,
         estimate: OutputEstimate,
     ) -> None:
-        self.finder = SessionFinder(
-            process.processes, interactive=process.stdout is None, log_places=launch.log_places
-        )
+        self.finder = SessionFinder(process.tree, logs, not process.pipes, launch.log_places)
         self._process, self._agent, self._logs, self._estimate = process, agent, logs, estimate
         self._output = None
-        if process.stdout and process.stderr:
-            self._output = OutputReader(process.stdout, process.stderr, agent, f"command-{process.pid}")
+        if process.pipes:
+            self._output = OutputReader(process.pipes, agent, f"command-{process.pid}")
         self._standby = StreamStandby()
         self._new_session = launch.session_id if launch.is_new else None
         self._guess_at = process.started + (_GUESS_AFTER_SECONDS if launch.session_id else 0)
         self._log_due = process.started + _LOG_DUE_SECONDS
-        self._look_at = 0.0
         self._has_log = self._has_usage_lines = False
         self._reported_missing: set[Launcher] = set()
         if launch.session_id:
+            self.finder.accounted_for = agent
             self._standby.expect(agent, launch.session_id)
 
     @property
@@ -71,11 +68,9 @@ class LaunchMeter:
                 yield event
             else:
                 after_logs += self._standby.offer(agent, event, self._has_log and agent is self._agent)
-        if final or now >= self._look_at:
-            self._look_at = now + _LOOK_EVERY_SECONDS
-            self._look_for_logs(now, final)
-            after_logs += self._standby.release_overdue(now, final)
-            after_logs += self._report_missing_logs(now, final)
+        self._look_for_logs(now)
+        after_logs += self._standby.release_overdue(now, final)
+        after_logs += self._report_missing_logs(now, final)
         yield from self._logs.read(now, final)
         yield from after_logs
         if self._output and not self._is_measured:
@@ -83,16 +78,14 @@ class LaunchMeter:
             if self._agent is GENERIC or self._reported_missing:
                 yield from self._estimate.events(now, final)
 
-    def _look_for_logs(self, now: float, final: bool) -> None:
+    def _look_for_logs(self, now: float) -> None:
         for id, agent in self._standby.awaited.items():
             if session := agent.format.find(id, {**self._process.environment, **self.finder.log_places}):
                 self._follow(session)
-        if self._agent is GENERIC:
-            self.finder.notice_exits()
-        needs_no_guess = self._is_measured or (now < self._guess_at and not final)
-        self.finder.accounted_for = self._agent if needs_no_guess else None
-        for session in self.finder.search(self._logs, final):
+        for session in self.finder.take_found():
             self._follow(session)
+        needs_no_guess = self._is_measured or (now < self._guess_at and not self._process.has_ended)
+        self.finder.accounted_for = self._agent if needs_no_guess else None
 
     def _follow(self, session: Session) -> None:
         if session.id in self._standby.in_use:

@@ -1,6 +1,6 @@
 """Read a launched command's stdout and stderr."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,7 +23,8 @@ Printed = tuple[Launcher, Event]
 class OutputReader:
     """Gives rows to the decoder of whichever agent printed them, and the rest to the transcript."""
 
-    def __init__(self, stdout: Pipe, stderr: Pipe, agent: Launcher, name: str) -> None:
+    def __init__(self, pipes: Sequence[Pipe], agent: Launcher, name: str) -> None:
+        stdout, stderr = pipes
         self.text = b""
         """What was printed as text in the latest read."""
         self.printed_to_stdout = False

@@ -1,91 +1,119 @@
 """Carry a rotation through: safe point, stop, summary, successor."""
 
+import asyncio
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
 
 from flipwatch.analysis.state import RunState
+from flipwatch.model.errors import UserError
 from flipwatch.model.events import Event, ModelCall, Output, PhaseChanged, Rotation, ToolCall, ToolResult
 from flipwatch.model.text import encodable
-from flipwatch.supervisor.agent.job import Invocation
-from flipwatch.supervisor.agent.launched import LaunchedAgent
+from flipwatch.supervisor.agent.supervised import Restart, SupervisedAgent
 from flipwatch.supervisor.brakes import Brakes
+from flipwatch.supervisor.decisions import RotationStage, StartRotation
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.rotation import handoff
+from flipwatch.supervisor.rotation.handoff import SUMMARY_REQUEST
 from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
 
-SAFE_POINT_SECONDS = {"asked": 10.0, "automatic": 120.0}
+Result = TypeVar("Result")
+
+SAFE_POINT_SECONDS = {"soon": 10.0, "at leisure": 120.0}
 SUMMARY_SECONDS = 90.0
 _SUMMARY_CALLS = 3
 _EXIT_SECONDS = 0.08  # how long an agent that logs no tools is given to show that its last call was its last
 
 
 class Rotator:
-    """A rotation is a generator that the supervisor steps, so that limits and commands apply throughout."""
+    """A rotation is a task. It leaves each step that touches a process in `next_step`, for the supervisor to
+    take between two decisions. So limits and commands apply throughout, and a pause holds the rotation too.
+    """
 
     def __init__(
-        self, agent: LaunchedAgent, recorder: Recorder, brakes: Brakes, handoffs: HandoffWriter
+        self,
+        agent: SupervisedAgent,
+        restart: Restart,
+        recorder: Recorder,
+        brakes: Brakes,
+        handoffs: HandoffWriter,
     ) -> None:
-        self.is_between_sessions = False
-        """The agent's exit is our doing, and not the end of the run."""
-        self._agent, self._recorder, self._brakes, self._handoffs = agent, recorder, brakes, handoffs
-        self._state = recorder.state
+        self.stage: RotationStage = "none"
+        self.next_step: tuple[Callable[[], Awaitable[Any]], asyncio.Future[Any]] | None = None
+        self._agent, self._restart, self._recorder = agent, restart, recorder
+        self._brakes, self._handoffs, self._state = brakes, handoffs, recorder.state
         self._after_tools = self._step_had_tools = False
         self._reply = ""
         recorder.listeners.append(self._follow)
 
-    def rotate(self, reason: str, asked: bool, edited: str | None = None) -> Iterator[None]:
+    async def rotate(self, order: StartRotation) -> None:
         """Raises UserError if the successor cannot be started."""
-        was_idle = self._state.phase != "running"
-        if asked:
-            self._recorder.record(PhaseChanged(time.time(), "rotating", "waiting for a safe point"))
-        if not (asked and was_idle):
-            yield from self._reach_safe_point(asked)
-        self.is_between_sessions = True
-        self._recorder.record(PhaseChanged(time.time(), "rotating", "preparing the handoff"))
-        self._brakes.stop()
-        yield  # that may have used up the budget
-        summary = yield from self._ask_for_summary()
-        path = self._handoffs.save(summary, edited)
-        yield
-        self._agent.launch(self._agent.job.successor(path))
-        self.is_between_sessions = self._after_tools = False
-        self._recorder.record(
-            Rotation(time.time(), reason, encodable(str(path))), PhaseChanged(time.time(), "running")
-        )
 
-    def _reach_safe_point(self, asked: bool) -> Iterator[None]:
+        async def start_successor() -> None:
+            await self._restart.successor(path)
+            self.stage, self._after_tools = "none", False
+            rotation = Rotation(time.time(), order.reason, encodable(str(path)))
+            self._recorder.record(rotation, PhaseChanged(time.time(), "running"))
+
+        if order.safe_point != "none":
+            await self._reach_safe_point(order.safe_point)
+        await self._in_turn(self._stop_session)
+        path = await self._handoffs.save(await self._ask_for_summary(), order.edited_handoff)
+        await self._in_turn(start_successor)
+
+    async def take_step(self) -> None:
+        step, self.next_step = self.next_step, None
+        if step and not (done := step[1]).cancelled():
+            try:
+                done.set_result(await step[0]())
+            except UserError as error:
+                done.set_exception(error)
+
+    async def _in_turn(self, step: Callable[[], Awaitable[Result]]) -> Result:
+        done: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self.next_step = step, done
+        self._recorder.wake()
+        return await done
+
+    async def _reach_safe_point(self, haste: str) -> None:
         """A last reply calls no tool, so an agent that is about to finish never gets here, and is left to."""
         if not self._agent.logs_tools:
-            yield from _wait(lambda: False, 0 if asked else _EXIT_SECONDS)
+            await asyncio.sleep(0 if haste == "soon" else _EXIT_SECONDS)
             return
         running = self._state.activity.running
         while True:
-            yield from _wait(
-                lambda: self._after_tools and not running,
-                SAFE_POINT_SECONDS["asked" if asked else "automatic"],
-            )
-            if asked or running or self._after_tools:
+            await self._wait(lambda: self._after_tools and not running, SAFE_POINT_SECONDS[haste])
+            if haste == "soon" or running or self._after_tools:
                 return
 
-    def _ask_for_summary(self) -> Generator[None, None, str]:
-        job, state = self._agent.job, self._state
-        command = None
-        if job.is_direct and state.session and not state.context.pending_reset:
-            command = job.agent.unattended_resume(job.first().command, state.session, handoff.SUMMARY_REQUEST)
-        if not command:
+    async def _stop_session(self) -> None:
+        self.stage = "between sessions"
+        self._recorder.record(PhaseChanged(time.time(), "rotating", "preparing the handoff"))
+        await self._brakes.stop()
+
+    async def _ask_for_summary(self) -> str:
+        state = self._state
+        if not state.session or state.context.pending_reset:
             return ""
         self._reply, calls = "", len(state.context.points)
-        self._agent.launch(Invocation(command, {}), unattended=True)
-        yield from _wait(
-            lambda: self._agent.has_ended or len(state.context.points) > calls + _SUMMARY_CALLS,
-            SUMMARY_SECONDS,
+        if not (process := await self._in_turn(lambda: self._restart.ask(state.session, SUMMARY_REQUEST))):
+            return ""
+        await self._wait(
+            lambda: process.has_ended or len(state.context.points) > calls + _SUMMARY_CALLS, SUMMARY_SECONDS
         )
-        answered = self._agent.has_ended and self._agent.exit_status == 0
-        self._brakes.stop()
+        answered = process.exit_status == 0
+        await self._in_turn(self._brakes.stop)
         return self._reply if answered else ""
 
+    async def _wait(self, condition: Callable[[], object], seconds: float) -> None:
+        """After a pause the time starts again."""
+        while True:
+            await self._recorder.until(lambda: self._state.phase == "paused" or condition(), seconds)
+            if self._state.phase != "paused":
+                return
+            await self._recorder.until(lambda: self._state.phase != "paused")
+
     def _follow(self, batch: Sequence[Event], state: RunState) -> None:
-        late_usage = self._agent.agent.format.logs_call_after_tools
+        late_usage = self._agent.launcher.format.logs_call_after_tools
         for event in batch:
             match event:
                 case ToolCall():
@@ -96,9 +124,3 @@ class Rotator:
                     self._after_tools, self._step_had_tools = late_usage and self._step_had_tools, False
                 case Output(kind="reply", subagent=""):
                     self._reply = event.text
-
-
-def _wait(until: Callable[[], bool], seconds: float) -> Iterator[None]:
-    deadline = time.monotonic() + seconds
-    while not until() and time.monotonic() < deadline:
-        yield

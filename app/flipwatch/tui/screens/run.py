@@ -13,7 +13,7 @@ from textual.screen import Screen
 
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Control
-from flipwatch.reports.notification import desktop_notification
+from flipwatch.reports.narration import desktop_notification
 from flipwatch.tui import keys
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.controls import Controls

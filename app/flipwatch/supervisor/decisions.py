@@ -1,0 +1,208 @@
+"""What to do about an alert, a command or the agent's exit. Pure: no clock, no process and no file."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from flipwatch.analysis.alerts import Alert
+from flipwatch.analysis.state import RunState
+from flipwatch.model import commands
+from flipwatch.model.commands import Command, Reply
+from flipwatch.model.events import Event, LimitsSet, Outcome, PhaseChanged, RunEnded, Trouble
+from flipwatch.model.limits import BACKSTOP_TOKENS, WARNING_SHARE
+from flipwatch.model.units import format_size
+from flipwatch.supervisor.rotation.policy import advise, why_not_rotate
+
+_CANNOT_RESTART = "flipwatch did not start this agent, so it cannot restart it. Press r for a handoff."
+_NEEDS_FG = "Run `fg` in the agent's terminal to resume it."
+
+RotationStage = Literal["none", "awaiting a safe point", "between sessions"]
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the fold does not know."""
+
+    now: float
+    is_attached: bool = False
+    is_shell_job: bool = False
+    rotation: RotationStage = "none"
+    has_own_token_budget: bool = True
+    """As opposed to none, or one from the project's file."""
+
+
+# Causes, besides alerts and the user's commands
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    """The supervisor itself must end, as after a signal."""
+
+    reason: str
+    outcome: Outcome = "killed"
+
+
+@dataclass(frozen=True)
+class Exited:
+    ending: RunEnded
+    unanswered: tuple[Alert, ...] = ()
+    """The alerts that its last output raised."""
+
+
+Sign = Literal["context grew", "thawed by another"]
+Cause = Alert | Command | Interrupted | Exited | Sign
+
+# Orders. An event is to be recorded, a reply to be sent, and a command to be carried out as it stands.
+
+Brake = Literal["freeze", "thaw", "thaw after fg"]
+
+
+@dataclass(frozen=True)
+class End:
+    ending: RunEnded
+    stop_agent: bool
+
+
+@dataclass(frozen=True)
+class StartRotation:
+    reason: str
+    safe_point: Literal["none", "soon", "at leisure"]
+    edited_handoff: str | None = None
+
+
+Order = Event | Reply | Command | Brake | End | StartRotation
+
+
+def decide(state: RunState, situation: Situation, cause: Cause) -> list[Order]:
+    match cause:
+        case Alert():
+            return _on_alert(state, situation, cause)
+        case Command():
+            return _on_command(state, situation, cause)
+        case Interrupted(reason) if situation.is_attached:
+            return ["thaw", End(RunEnded(0, "unknown", f"{reason} The agent was left alone."), False)]
+        case Interrupted(reason, outcome):
+            return _stop(situation, outcome, reason)
+        case Exited(ending, unanswered):
+            # An agent that broke a limit and finished before it could be stopped has still broken it.
+            broken = next((a for a in (*unanswered, *state.budget.exceeded.values()) if a.stops), None)
+            return _stop(situation, broken.outcome, broken.message) if broken else [End(ending, False)]
+        case "thawed by another":
+            return _on_thaw(state, situation)
+    advice = advise(state)
+    return [*_warn(state, situation, advice.warning), *_rotate_unasked(state, situation, advice.reason)]
+
+
+def next_tick(state: RunState) -> float | None:
+    """When the passing of time alone will raise an alert."""
+    limit, since = state.limits.max_time, state.budget.since
+    # A little late, so that rounding cannot leave the time just short of the limit.
+    moments = (since + share * limit + 0.001 for share in (WARNING_SHARE, 1)) if limit else ()
+    return next((moment for moment in moments if moment > state.now), None)
+
+
+def _on_alert(state: RunState, situation: Situation, alert: Alert) -> list[Order]:
+    match alert.action:
+        case "kill":
+            return _stop(situation, alert.outcome, alert.message)
+        case "pause":
+            return _pause(state, situation, alert.message)
+        case "rotate":
+            return _rotate_unasked(state, situation, alert.message)
+    limits = state.limits
+    is_covered = limits.budget_tokens and (
+        situation.has_own_token_budget or limits.budget_tokens <= BACKSTOP_TOKENS
+    )
+    if not (state.spend.unpriced and limits.budget_usd) or is_covered:
+        return []
+    message = f"A backstop of {format_size(BACKSTOP_TOKENS)} tokens stands in for the unknown price."
+    backed_up = replace(limits, budget_tokens=BACKSTOP_TOKENS)
+    return [LimitsSet(situation.now, backed_up), *_warn(state, situation, message)]
+
+
+def _on_command(state: RunState, situation: Situation, command: Command) -> list[Order]:
+    if state.controls and (reason := state.controls.unavailable.get(command.control)):
+        return [Reply(False, reason)]
+    match command:
+        case commands.Pause(caution_seen=False) if state.controls and state.controls.pause_caution:
+            return [Reply(False, state.controls.pause_caution)]
+        case commands.Pause():
+            return [*_pause(state, situation, "Paused by the user."), Reply(True, "Paused.")]
+        case commands.Resume():
+            return _resume(state, situation)
+        case commands.Kill():
+            return [*_stop(situation, "killed", "Killed by the user."), Reply(True, "Killed.")]
+        case commands.SetLimits(limits):
+            change = LimitsSet(situation.now, limits)
+            if state.phase == "paused" and state.budget.blocking:
+                return [change, *_resume(copy(state).apply_all([change]), situation)]
+            return [change, Reply(True, "The limits have changed.")]
+        case commands.DraftHandoff() if not situation.is_attached and (refusal := why_not_rotate(state)):
+            return [Reply(False, refusal)]
+        case commands.Rotate(edited) if not situation.is_attached:
+            return _rotate_as_asked(state, situation, edited)
+        case commands.PreviewKeep() if state.phase != "paused":
+            if situation.is_shell_job:
+                return [Reply(False, "Pause the agent first, with p.")]
+            return [*_pause(state, situation, "Paused while you choose a version."), command]
+    return [command]
+
+
+def _on_thaw(state: RunState, situation: Situation) -> list[Order]:
+    """Something else has let a paused agent run, as `fg` does."""
+    if not (limit := state.budget.blocking):
+        return ["thaw after fg", _going_on(situation)]
+    if situation.is_shell_job:
+        return ["freeze"]
+    return ["thaw", *_stop(situation, limit.outcome, f"{limit.message} The agent would not stay paused.")]
+
+
+def _stop(situation: Situation, outcome: Outcome, reason: str) -> list[Order]:
+    return [PhaseChanged(situation.now, "stopping", reason), End(RunEnded(0, outcome, reason), True)]
+
+
+def _pause(state: RunState, situation: Situation, reason: str) -> list[Order]:
+    paused = PhaseChanged(situation.now, "paused", reason)
+    return [paused] if state.phase == "paused" else ["freeze", paused]
+
+
+def _resume(state: RunState, situation: Situation) -> list[Order]:
+    if state.phase != "paused":
+        return [Reply(True, "It is not paused.")]
+    if limit := state.budget.blocking:
+        return [Reply(False, f"{limit.message} To go on, raise it: press b in `flipwatch watch`.")]
+    if situation.is_shell_job:
+        return [*_pause(state, situation, _NEEDS_FG), Reply(True, _NEEDS_FG)]
+    return ["thaw", _going_on(situation), Reply(True, "Resumed.")]
+
+
+def _going_on(situation: Situation) -> PhaseChanged:
+    return PhaseChanged(situation.now, "rotating" if situation.rotation == "between sessions" else "running")
+
+
+def _rotate_as_asked(state: RunState, situation: Situation, edited: str | None) -> list[Order]:
+    refusal = (
+        "A rotation is under way." if situation.rotation == "between sessions" else why_not_rotate(state)
+    )
+    if refusal:
+        return [Reply(False, refusal)]
+    return [
+        PhaseChanged(situation.now, "rotating", "waiting for a safe point"),
+        StartRotation("Rotated by the user.", "soon" if state.phase == "running" else "none", edited),
+        Reply(True, "Rotating at the next safe point."),
+    ]
+
+
+def _rotate_unasked(state: RunState, situation: Situation, reason: str) -> list[Order]:
+    if not reason or situation.rotation != "none":
+        return []
+    if refusal := _CANNOT_RESTART if situation.is_attached else why_not_rotate(state):
+        return _warn(state, situation, f"Not rotating. {refusal}")
+    return [StartRotation(reason, "at leisure")]
+
+
+def _warn(state: RunState, situation: Situation, message: str) -> list[Order]:
+    is_new = message and all(alert.message != message for alert in state.alerts)
+    return [Trouble(situation.now, message)] if is_new else []
