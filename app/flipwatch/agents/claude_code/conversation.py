@@ -5,36 +5,49 @@ from collections.abc import Iterator
 
 import msgspec
 
-from flipwatch.agents.claude_code.rows import ApiUsage, Block, EditResult, Message, Row, ToolInput
-from flipwatch.diffs.edits import Writes, change_in_hunk, edit_of
+from flipwatch.agents.claude_code.rows import ApiUsage, Block, EditResult, Message, Row
+from flipwatch.agents.tools import Call, ToolTable, ToolTracker
+from flipwatch.diffs.edits import change_in_hunk, edit_of
 from flipwatch.logs import transcript
-from flipwatch.logs.decoder import Decoder, parser_with_defaults
-from flipwatch.model.events import (
-    Accuracy,
-    CallKind,
-    Change,
-    Edit,
-    Event,
-    ModelCall,
-    SessionStarted,
-    ToolKind,
-)
+from flipwatch.logs.decoder import Decoder
+from flipwatch.model.events import Accuracy, CallKind, Change, Edit, Event, ModelCall, SessionStarted
 
 RETRY_NOTICE = "The model call failed and is being retried."
-_TOOL_KINDS: dict[str, ToolKind] = {
-    **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edit"),
-    **dict.fromkeys(("Bash", "PowerShell"), "shell"),
-    **dict.fromkeys(("Read", "Grep", "Glob"), "read"),
-    **dict.fromkeys(("Agent", "Task"), "delegate"),
-}
 _INJECTED = (
     *("<system-reminder>", "<task-notification>", "<local-command-", "<bash-", "<ide_"),
     "<command-name>",  # a built-in command, such as /clear
     "[Request interrupted",
 )
 _COMMAND_PART = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
-_tool_input = parser_with_defaults(ToolInput)
 _edit_result = msgspec.json.Decoder(EditResult | str | list[object] | None).decode
+
+
+class Tools(ToolTracker[msgspec.Raw]):
+    table = ToolTable(
+        kinds={
+            "edit": ("Edit", "MultiEdit", "Write", "NotebookEdit"),
+            "shell": ("Bash", "PowerShell"),
+            "read": ("Read", "Grep", "Glob"),
+            "delegate": ("Agent", "Task"),
+        },
+        target=("file_path", "notebook_path", "command", "pattern", "url", "query", "description"),
+        path=("file_path", "notebook_path"),
+        new=("new_string", "new_source"),
+        write_tool="Write",
+        has_edits=True,
+    )
+
+    def edits(self, at: float, id: str, call: Call, details: msgspec.Raw) -> Iterator[Edit]:
+        path, result = self.table.path(call.given), _edit_result(details) if details else None
+        if not isinstance(result, EditResult):
+            result = EditResult()
+        if result.structured_patch:
+            changes = [change_in_hunk(hunk.lines, hunk.new_start) for hunk in result.structured_patch]
+        elif result.type == "create":
+            changes = [Change("", self.table.content(call.given), 1)]
+        else:
+            changes = self.requested_changes(call, path)
+        yield edit_of(at, id, path, changes, tool=id, kind="create" if result.type == "create" else "modify")
 
 
 class Conversation(Decoder[Row]):
@@ -44,8 +57,7 @@ class Conversation(Decoder[Row]):
     def __init__(self) -> None:
         self.session = ""
         self._latest_reply: tuple[str, ApiUsage | None, bool] | None = None
-        self._edits_under_way: dict[str, tuple[str, ToolInput]] = {}
-        self._writes = Writes()
+        self._tools = Tools()
         self._unnamed_replies = 0
 
     def enter(self, session: str, row: Row) -> SessionStarted:
@@ -63,7 +75,7 @@ class Conversation(Decoder[Row]):
             yield from self.calls(id, message.model or "", message.usage, final, subagent)
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "tool_use":
-                yield self._tool_call(block, subagent)
+                yield self._tools.start(self.at, block.id, block.name, block.input, subagent)
             elif block.text:
                 yield transcript.output(self.at, "reply", block.text, subagent)
             elif block.thinking:
@@ -89,10 +101,8 @@ class Conversation(Decoder[Row]):
         blocks = message.content if isinstance(message.content, list) else ()
         results = [block for block in blocks if block.type == "tool_result"]
         for block in results:
-            id, failed = block.tool_use_id, bool(block.is_error)
-            if (call := self._edits_under_way.pop(id, None)) and not failed:
-                yield self._edit(id, *call, row.tool_use_result or row.stream_tool_use_result)
-            yield transcript.tool_result(self.at, id, text_of(block.content), failed)
+            text, details = text_of(block.content), row.tool_use_result or row.stream_tool_use_result
+            yield from self._tools.finish(self.at, block.tool_use_id, text, bool(block.is_error), details)
         if not (results or subagent or row.is_meta or row.is_compact_summary or row.is_synthetic):
             yield from self.prompt(message.content)
 
@@ -100,32 +110,6 @@ class Conversation(Decoder[Row]):
         texts = [block.text for block in content] if isinstance(content, list) else [content or ""]
         if typed := [text for text in texts if text.strip() and not text.lstrip().startswith(_INJECTED)]:
             yield transcript.prompt(self.at, "\n".join(map(_as_typed, typed)))
-
-    def _tool_call(self, block: Block, subagent: str) -> Event:
-        given = _tool_input(block.input)
-        kind = _TOOL_KINDS.get(block.name, "other")
-        if kind == "edit":
-            self._edits_under_way[block.id] = block.name, given
-        target = given.file_path or given.notebook_path or given.command or given.pattern
-        target = target or given.url or given.query or given.description
-        return transcript.tool_call(self.at, block.id, block.name, kind, target, bytes(block.input), subagent)
-
-    def _edit(self, id: str, tool: str, given: ToolInput, raw_result: msgspec.Raw) -> Edit:
-        path = given.file_path or given.notebook_path
-        result = _edit_result(raw_result) if raw_result else None
-        if not isinstance(result, EditResult):
-            result = EditResult()
-        if result.structured_patch:
-            changes = [change_in_hunk(hunk.lines, hunk.new_start) for hunk in result.structured_patch]
-        elif result.type == "create":
-            changes = [Change("", given.content, 1)]
-        elif tool == "Write":
-            changes = self._writes.changes(path, given.content)
-        else:
-            changes = [Change(e.old_string, e.new_string or given.new_source) for e in given.edits or [given]]
-        return edit_of(
-            self.at, id, path, changes, tool=id, kind="create" if result.type == "create" else "modify"
-        )
 
 
 def _as_typed(text: str) -> str:

@@ -60,24 +60,6 @@ class Message(Struct, gc=False):
     usage: ApiUsage | None = None
 
 
-class Replacement(Struct, gc=False):
-    old_string: str = ""
-    new_string: str = ""
-
-
-class ToolInput(Replacement, gc=False):
-    file_path: str = ""
-    notebook_path: str = ""
-    command: str = ""
-    pattern: str = ""
-    url: str = ""
-    query: str = ""
-    description: str = ""
-    content: str = ""
-    new_source: str = ""
-    edits: list[Replacement] = []
-
-
 class PatchHunk(Struct, rename="camel", gc=False):
     lines: list[str]
     new_start: int = 0

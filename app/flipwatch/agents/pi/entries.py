@@ -6,14 +6,50 @@ from pathlib import Path, PureWindowsPath
 
 import msgspec
 
-from flipwatch.agents.pi.rows import Message, Row, Tokens
-from flipwatch.agents.pi.tools import Tools
+from flipwatch.agents.pi.rows import EditDetails, Message, Row, Tokens
+from flipwatch.agents.tools import Call, ToolTable, ToolTracker
+from flipwatch.diffs.edits import changes_in_patch, edit_of
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder, refuse_unknown_format
-from flipwatch.model.events import CallKind, Compaction, Event, ModelCall, PhaseChanged, SessionStarted
+from flipwatch.model.events import CallKind, Compaction, Edit, Event, ModelCall, PhaseChanged, SessionStarted
 
 VERSIONS = range(1, 4)
 _ORPHAN_NOTICE = "This fork's parent is gone, so its copied history is shown. What that cost is left out."
+_details = msgspec.json.Decoder(EditDetails | None).decode
+
+
+class Tools(ToolTracker[msgspec.Raw | bytes]):
+    table = ToolTable(
+        kinds={
+            "edit": ("edit", "write"),
+            "shell": ("bash", "powershell"),
+            "read": ("read", "grep", "find", "ls"),
+            "delegate": ("subagent",),
+        },
+        target=("command", "pattern", "path", "url", "query", "task"),
+        path=("path",),
+        old=("oldText",),
+        new=("newText",),
+        write_tool="write",
+        has_edits=True,
+        tolerated={"edits": dict | str},
+    )
+
+    def result(self, at: float, id: str, message: Message) -> Iterator[Event]:
+        """A script's result also lists the calls that the script made."""
+        for nested in message.nested_calls.calls if message.nested_calls else ():
+            call = self.describe(message.tool_call_id, nested.name, nested.arguments)
+            if call.kind == "edit" and nested.status == "ok":
+                yield from self.edits(at, f"{id}:{nested.id}", call, b"{}")
+        yield from self.finish(
+            at, message.tool_call_id, message.text, bool(message.is_error), message.details, id
+        )
+
+    def edits(self, at: float, id: str, call: Call, details: msgspec.Raw | bytes) -> Iterator[Edit]:
+        if named := self.table.path(call.given):
+            path, patch = named.removeprefix("@"), (_details(details) or EditDetails()).patch
+            reported = [] if call.is_write else changes_in_patch(patch)
+            yield edit_of(at, id, path, reported or self.requested_changes(call, path), tool=call.id)
 
 
 class Entries(Decoder[Row]):
@@ -98,7 +134,7 @@ class Entries(Decoder[Row]):
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "toolCall" and not was_cut:  # pi runs no call of a reply that was cut
                 goes_on = True
-                yield self._tools.call(self.at, block)
+                yield self._tools.start(self.at, block.id, block.name, block.arguments)
             elif block.text or block.thinking:
                 yield transcript.output(
                     self.at, "reply" if block.text else "thinking", block.text or block.thinking

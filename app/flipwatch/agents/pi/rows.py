@@ -77,21 +77,5 @@ class Row(Struct, rename="camel", gc=False):
     entry: Row | None = None
 
 
-class Replacement(Struct, rename="camel", gc=False):
-    old_text: str = ""
-    new_text: str = ""
-
-
-class Arguments(Replacement, gc=False):
-    path: str = ""
-    command: str = ""
-    pattern: str = ""
-    url: str = ""
-    query: str = ""
-    task: str = ""
-    content: str = ""
-    edits: list[Replacement] | Replacement | str = []
-
-
 class EditDetails(Struct, gc=False):
     patch: str = ""
