@@ -124,12 +124,13 @@ class _Headless:
         if row.type in ("text", "thinking"):
             yield transcript.output(0, "reply" if row.type == "text" else "thinking", row.text)
         elif row.type == "tool_call":
-            yield (call := self._tools.call(0, row.call_id, row.tool, row.input))
+            yield (call := self._tools.start(0, row.call_id, row.tool, row.input))
             if call.kind == "delegate":
                 self._accuracy = "lower-bound"
         elif row.type == "tool_result":
             text = row.result if isinstance(row.result, str) else ""
-            yield from self._tools.result(0, row.call_id, self._step, text, row.status != "completed")
+            failed, edit_id = row.status != "completed", f"{self._step}:{row.call_id}"
+            yield from self._tools.finish(0, row.call_id, text, failed, b"{}", edit_id)
         elif row.phase == "turn_start":
             yield PhaseChanged(0, "running")
         elif row.phase == "step_start":
@@ -178,9 +179,10 @@ class _Acp:
             text = text_of(update.content)
             yield transcript.output(0, "reply" if kind == "agent_message_chunk" else "thinking", text)
         elif kind == "tool_call":
-            yield self._tools.call(0, id, update.title, update.raw_input)
+            yield self._tools.start(0, id, update.title, update.raw_input)
         elif kind == "tool_call_update" and update.status in ("completed", "failed"):
-            yield from self._tools.result(0, id, step, text_of(update.content), update.status == "failed")
+            text, failed = text_of(update.content), update.status == "failed"
+            yield from self._tools.finish(0, id, text, failed, b"{}", f"{step}:{id}")
         elif kind == "usage_update" and update.used != self._used:
             yield from self._estimate(step, update)
 

@@ -91,14 +91,14 @@ class Thread:
 
     def _tool_call(self, data: Data) -> Iterator[Event]:
         id = data.call_id or data.sub_call_id
-        yield self.tools.call(self._at, id, data.name, data.arguments, self._subagent)
+        yield self.tools.start(self._at, id, data.name, data.arguments, self._subagent)
 
     def _tool_result(self, data: Data) -> Iterator[Event]:
         message = data.message or Message(data.content, is_error=data.is_error)
         id = message.source.call_id if message.source else data.sub_call_id
         wrapper = message.content[0] if message.content else Block()  # holds the flag before format 4
-        failed = bool(message.is_error or wrapper.is_error)
-        return self.tools.result(self._at, id, self._step_id, text_of(message.content), failed, data.meta)
+        text, failed = text_of(message.content), bool(message.is_error or wrapper.is_error)
+        return self.tools.finish(self._at, id, text, failed, data.meta, f"{self._step_id}:{id}")
 
     def _compaction(self, data: Data) -> Iterator[Event]:
         yield from self._call(data.usage, data.model, data.compaction_id or f"compaction:{self._at}")

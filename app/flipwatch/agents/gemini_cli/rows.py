@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from msgspec import Raw, Struct, field
 
-from flipwatch.agents.gemini_cli.tools import FileDiff
 from flipwatch.model.usage import Count, Usage
 
 
@@ -39,6 +38,12 @@ class Part(Struct, rename="camel", gc=False):
 
 
 Content = str | Part | list[Part | str] | None
+
+
+class FileDiff(Struct, rename="camel", gc=False):
+    file_path: str = ""
+    file_diff: str = ""
+    is_new_file: bool = False
 
 
 class Call(Struct, rename="camel", gc=False):

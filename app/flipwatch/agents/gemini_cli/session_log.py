@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from flipwatch.agents.gemini_cli import store
-from flipwatch.agents.gemini_cli.rows import Call, Row, parts_of, result_of, text_of
-from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
+from flipwatch.agents.gemini_cli.rows import Call, FileDiff, Row, parts_of, result_of, text_of
+from flipwatch.agents.gemini_cli.tools import Tools
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
 from flipwatch.model.events import (
@@ -38,7 +38,7 @@ class SessionLog(Decoder[Row]):
     def __init__(self, path: Path, parent: str = "") -> None:
         self._path, self._session = path, parent
         self._subagent = f"subagent {path.stem[:8]}" if parent else ""
-        self._tools = Tools(self._subagent)
+        self._tools = Tools()
         self._told: set[str] = set()
         self._billed: dict[str, Usage] = {}
         self._prompt = ""
@@ -118,9 +118,10 @@ class SessionLog(Decoder[Row]):
         if (text := text_of(row.content)).strip() and self._is_new(id):
             yield transcript.output(self.at, "reply", text, self._subagent)
         for call in row.tool_calls or ():
-            yield from self._tools.start(self.at, call.id, call.name, call.args)
+            if self._is_new(f"{call.id}:call"):
+                yield self._tools.start(self.at, call.id, call.name, call.args, self._subagent)
         for call in row.tool_calls or ():
-            if call.status in _FINISHED and self._tools.is_running(call.id):
+            if call.status in _FINISHED and call.id in self._tools.running:
                 yield from self._result(call)
 
     def _result(self, call: Call) -> Iterable[Event]:

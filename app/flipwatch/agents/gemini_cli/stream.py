@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw, Struct
 
-from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
+from flipwatch.agents.gemini_cli.rows import FileDiff
+from flipwatch.agents.gemini_cli.tools import Tools
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
 from flipwatch.model.events import Event, PhaseChanged, SessionStarted, Totals
@@ -56,6 +57,7 @@ class Stream(Decoder[_Row]):
         self._launched_at = 0.0
         self._reply: list[str] = []
         self._tools = Tools()
+        self._started: set[str] = set()
 
     def decode(self, row: _Row) -> Iterator[Event]:
         if row.timestamp:
@@ -73,9 +75,10 @@ class Stream(Decoder[_Row]):
         elif row.role == "user":
             yield transcript.prompt(self.at, row.content)
             yield PhaseChanged(self.at, "running")
-        elif row.type == "tool_use":
-            yield from self._tools.start(self.at, row.tool_id, row.tool_name, row.parameters)
-        elif row.type == "tool_result":
+        elif row.type == "tool_use" and row.tool_id not in self._started:
+            self._started.add(row.tool_id)
+            yield self._tools.start(self.at, row.tool_id, row.tool_name, row.parameters)
+        elif row.type == "tool_result" and row.tool_id in self._tools.running:
             failed = row.status != "success"
             yield from self._tools.finish(self.at, row.tool_id, row.output or error, failed, FileDiff())
         elif error and row.type in ("error", "result"):

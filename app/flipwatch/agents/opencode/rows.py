@@ -91,24 +91,6 @@ class Line(Struct, gc=False):
     error: Failure | None = None
 
 
-class Replacement(Struct, rename="camel", gc=False):
-    old_string: str = ""
-    new_string: str = ""
-
-
-class ToolInput(Replacement, gc=False):
-    file_path: str = ""
-    path: str = ""
-    command: str = ""
-    pattern: str = ""
-    url: str = ""
-    query: str = ""
-    description: str = ""
-    patch_text: str = ""
-    content: str = ""
-    edits: list[Replacement] = []
-
-
 class PatchedFile(Struct, rename="camel", gc=False):
     file: str = ""
     file_path: str = ""

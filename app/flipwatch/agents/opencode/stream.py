@@ -6,7 +6,6 @@ import msgspec
 
 from flipwatch.agents.opencode.rows import Line, Message, Part
 from flipwatch.agents.opencode.thread import Thread
-from flipwatch.agents.opencode.tools import KINDS
 from flipwatch.logs.decoder import Decoder
 from flipwatch.model.events import Compaction, Event, SessionStarted
 
@@ -31,7 +30,7 @@ class Stream(Decoder[Line]):
             yield from self._part(self._thread, row.part)
 
     def _part(self, thread: Thread, part: Part) -> Iterator[Event]:
-        if KINDS.get(part.tool) == "delegate":
+        if thread.tools.table.kinds.get(part.tool) == "delegate":
             thread.accuracy = "lower-bound"
         if part.metadata and part.metadata.compaction_continue:
             yield Compaction(self.at)

@@ -3,13 +3,66 @@
 import re
 from collections.abc import Iterator
 
-from flipwatch.agents.opencode.rows import Failure, Message, Part
-from flipwatch.agents.opencode.tools import Tools
+from msgspec import Raw
+
+from flipwatch.agents.opencode.rows import Failure, Message, Part, PatchedFile, ToolMetadata, ToolState
+from flipwatch.agents.tools import Call, ToolTable, ToolTracker
+from flipwatch.diffs.edits import changes_in_patch, edit_of
 from flipwatch.logs import transcript
-from flipwatch.model.events import Accuracy, CallKind, Compaction, Event, ModelCall, Phase, PhaseChanged
+from flipwatch.logs.decoder import parser_with_defaults
+from flipwatch.model.events import Accuracy, CallKind, Compaction, Edit, Event, ModelCall, Phase, PhaseChanged
 
 _QUOTED = re.compile(r'\A"((?:\\"|[^"])*+)"$', re.MULTILINE)
 """`opencode run` quotes an operand that has spaces. Its stdin may follow on the next line."""
+_PATCHED_FILE = re.compile(r"^\*\*\* \w+ File: (.+)", re.MULTILINE)
+_FILE_KINDS = {"add": "create", "delete": "delete"}
+_metadata = parser_with_defaults(ToolMetadata)
+
+
+class Tools(ToolTracker[ToolState]):
+    table = ToolTable(
+        kinds={
+            "edit": ("edit", "multiedit", "write", "apply_patch", "patch"),
+            "shell": ("bash", "shell"),
+            "read": ("read", "grep", "glob", "list"),
+            "delegate": ("task",),
+        },
+        target=("filePath", "command", "pattern", "path", "url", "query", "description", "patchText"),
+        path=("filePath",),
+        old=("oldString",),
+        new=("newString",),
+        write_tool="write",
+        has_edits=True,
+    )
+
+    def describe(self, id: str, name: str, input: Raw) -> Call:
+        call = super().describe(id, name, input)
+        if call.kind == "delegate":  # its `command` is the slash command that started it
+            call.target = call.given.description or ""
+        elif call.target == call.given.patchText:
+            call.target = ", ".join(_PATCHED_FILE.findall(call.target))
+        return call
+
+    def edits(self, at: float, id: str, call: Call, details: ToolState) -> Iterator[Edit]:
+        outcome = _metadata(details.metadata)
+        for number, file in enumerate(outcome.files):
+            yield _patched(at, f"{id}:{number}", id, file)
+        filediff = outcome.filediff or PatchedFile()
+        if path := filediff.file or outcome.filepath or self.table.path(call.given):
+            self.learn_folder(path, details.title)
+            reported = [] if call.is_write else changes_in_patch(filediff.patch or outcome.diff)
+            changes = reported or self.requested_changes(call, path)
+            yield edit_of(at, id, path, changes, tool=id, kind="modify" if outcome.exists else "create")
+
+    def shell_result(self, text: str, failed: bool, details: ToolState) -> tuple[str, bool]:
+        return text, failed or _metadata(details.metadata).exit != 0
+
+
+def _patched(at: float, id: str, tool: str, file: PatchedFile) -> Edit:
+    changes = changes_in_patch(file.patch or file.diff)
+    if file.move_path:
+        return edit_of(at, id, file.move_path, changes, tool=tool, kind="rename", renamed_from=file.file_path)
+    return edit_of(at, id, file.file_path, changes, tool=tool, kind=_FILE_KINDS.get(file.type, "modify"))
 
 
 class Thread:
@@ -17,13 +70,13 @@ class Thread:
 
     def __init__(self, session: str, subagent: str = "") -> None:
         self.session, self._subagent = session, subagent
-        self.tools = Tools(subagent)
+        self.tools = Tools()
         self.accuracy: Accuracy = "exact"
         self._phase: Phase | None = None
 
     def decode(self, at: float, id: str, part: Part, message: Message) -> Iterator[Event]:
         if part.state:
-            yield from self.tools.update(at, id, part.tool, part.state)
+            yield from self._tool(at, id, part.tool, part.state)
         elif part.type == "step-start":
             yield from self.tools.abandon(at)
             yield from self._enter(at, "running")
@@ -42,6 +95,18 @@ class Thread:
         if phase != self._phase and not self._subagent:
             self._phase = phase
             yield PhaseChanged(at, phase)
+
+    def _tool(self, at: float, id: str, name: str, state: ToolState) -> Iterator[Event]:
+        """A call is one part, updated in place. Its id is the part's, as a provider's need not be unique."""
+        if state.status == "pending":  # the model is still writing its input
+            return
+        is_new = id not in self.tools.running
+        call = self.tools.start(state.time.start / 1000 or at, id, name, state.input, self._subagent)
+        if is_new:  # a later update only refreshes the input
+            yield call
+        if state.status != "running":
+            end, failed = (state.time.end or 0) / 1000 or at, state.status != "completed"
+            yield from self.tools.finish(end, id, state.output or state.error, failed, state)
 
     def _text(self, at: float, part: Part, message: Message) -> Iterator[Event]:
         if message.role == "user" and not self._subagent:
