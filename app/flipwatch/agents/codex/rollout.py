@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from flipwatch.agents.codex import patches, store, tools
+from flipwatch.agents.codex import store, tools
 from flipwatch.agents.codex.inheritance import Inheritance
 from flipwatch.agents.codex.rows import Block, FileChange, Payload, Row, text_of
 from flipwatch.diffs.edits import Writes
@@ -223,8 +223,8 @@ class Rollout(Decoder[Row]):
         id, (text, failed) = row.call_id or "", tools.outcome(row.output)
         call = self._open_calls.pop(id, None)
         if call and call.patch and "Success. Updated" in text:  # versions that keep no record of applying it
-            yield from patches.edits(
-                self.at, id, id, patches.changes_in(call.patch, call.folder), self._writes
+            yield from tools.edits(
+                self.at, id, id, tools.files_in_patch(call.patch, call.folder), self._writes
             )
         yield transcript.tool_result(self.at, id, text, failed or id in self._failed_calls)
 
@@ -238,7 +238,7 @@ class Rollout(Decoder[Row]):
         if not succeeded:
             self._failed_calls.add(tool)
             return ()
-        return patches.edits(self.at, id or str(self.at), tool, changes, self._writes)
+        return tools.edits(self.at, id or str(self.at), tool, changes, self._writes)
 
     def _caller_of(self, id: str, kind: str) -> str:
         """What a script does has an id of its own, which names no call."""

@@ -1,17 +1,20 @@
-"""Describe Codex's tool calls and their results, whether the model calls a tool itself or from a script."""
+"""Codex's tool calls, results and edits. An input can be a patch or a script, so no `ToolTable` fits."""
 
+import ntpath
+import posixpath
 import re
 import shlex
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
-from flipwatch.agents.codex.patches import resolve
-from flipwatch.agents.codex.rows import Block
+from flipwatch.agents.codex.rows import Block, FileChange
+from flipwatch.diffs.edits import Writes, changes_in_patch, edit_of
 from flipwatch.logs.decoder import MALFORMED
-from flipwatch.model.events import ToolKind
+from flipwatch.model.events import Change, Edit, ToolKind
 
 _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("exec_command", "shell", "shell_command", "local_shell", "container.exec"), "shell"),
@@ -23,6 +26,9 @@ _PATCH_START = "*** Begin Patch"
 _SCRIPT_CALL = re.compile(r"tools\.(\w+)\(")
 _SCRIPT_COMMAND = re.compile(r"""cmd["']?\s*:\s*("(?:[^"\\]++|\\.)*+"|'[^']*'|`[^`]*`)""")
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?:\n|\\n|$)")
+_FILE_HEADER = re.compile(
+    r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE
+)
 _CHANGE_OF_FOLDER = re.compile(r"""\s*cd\s+["']?([^"'&\n]+)["']?\s*&&""")
 _HEADER = re.compile(r"(?:Command: |Chunk ID: |Exit code: |Wall time|Script )(?:.*\n)+?Output:\n?")
 _FAILED_HEADER = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]|^Script failed", re.MULTILINE)
@@ -82,9 +88,9 @@ def describe(name: str, given: str, cwd: str) -> Call:
         command = command[-1] if is_script else shlex.join(command)
     lead, start, patch = (command or arguments.input).partition(_PATCH_START)
     if start and (not lead.strip() or "apply_patch" in lead):
-        folder = resolve(cwd, arguments.workdir or ".")
+        folder = _resolve(cwd, arguments.workdir or ".")
         if moved := _CHANGE_OF_FOLDER.match(lead):
-            folder = resolve(folder, moved[1])
+            folder = _resolve(folder, moved[1])
         return Call("apply_patch", "edit", _patched_files(patch), patch, folder)
     target = command or arguments.path or arguments.query or arguments.task_name or arguments.message
     return Call(name, _KINDS.get(name, "other"), target)
@@ -130,3 +136,38 @@ def outcome(output: str | list[Block] | dict[str, object] | None) -> tuple[str, 
         if text and text != "{}":
             texts.append(text)
     return "\n".join(texts), failed
+
+
+def files_in_patch(patch: str, folder: str) -> dict[str, FileChange]:
+    """What an `apply_patch` text asks for, by absolute path."""
+    changes: dict[str, FileChange] = {}
+    parts = _FILE_HEADER.split(patch.partition("\n*** End Patch")[0] + "\n")
+    for start in range(1, len(parts), 4):
+        action, path, moved, body = parts[start : start + 4]
+        change = changes.setdefault(_resolve(folder, path), FileChange())
+        change.type, change.move_path = action.lower(), moved and _resolve(folder, moved)
+        if action == "Add":
+            change.content = "".join(line[1:] for line in body.splitlines(keepends=True))
+        elif action == "Update":
+            change.unified_diff += body if body.startswith("@@") or not body else f"@@\n{body}"
+    return changes
+
+
+def _resolve(folder: str, path: str) -> str:
+    paths = ntpath if "\\" in folder else posixpath
+    return str(paths.normpath(paths.join(folder, path.strip())))
+
+
+def edits(at: float, id: str, tool: str, changes: Mapping[str, FileChange], writes: Writes) -> Iterator[Edit]:
+    """`changes` come from `files_in_patch`, or from Codex's record of applying a patch."""
+    for path, change in changes.items():
+        edit_id = f"{id}:{path}"
+        if change.type == "add":  # also how a file is overwritten
+            yield edit_of(at, edit_id, path, writes.changes(path, change.content), tool=tool, kind="create")
+        elif change.type == "delete":
+            yield edit_of(at, edit_id, path, [Change(change.content, "", 1)], tool=tool, kind="delete")
+        elif change.move_path and change.move_path != path:
+            found = changes_in_patch(change.unified_diff.partition("\n\nMoved to: ")[0])
+            yield edit_of(at, edit_id, change.move_path, found, tool=tool, kind="rename", renamed_from=path)
+        else:
+            yield edit_of(at, edit_id, path, changes_in_patch(change.unified_diff), tool=tool)
