@@ -50,10 +50,15 @@ class ToolTable:
 
 
 def _first_of(fields: Names) -> Callable[[Any], str]:
-    read: Callable[[Any], Any] = attrgetter(*fields)
-    if len(fields) == 1:  # attrgetter then gives the value, not a tuple
-        return lambda given: read(given) or ""
-    return lambda given: next(filter(None, read(given)), "")
+    readers: list[Callable[[Any], str | None]] = [attrgetter(field) for field in fields]
+
+    def first(given: Any) -> str:
+        for read in readers:
+            if text := read(given):
+                return text
+        return ""
+
+    return first
 
 
 class Call(Struct, gc=False):
@@ -76,7 +81,7 @@ class ToolTracker(ABC, Generic[Details]):
 
     def start(self, at: float, id: str, name: str, input: Raw, subagent: str = "") -> ToolCall:
         call = self.running[id] = self.describe(id, name, input)
-        return transcript.tool_call(at, id, name, call.kind, call.target, bytes(input), subagent)
+        return transcript.tool_call(at, id, name, call.kind, call.target, input, subagent)
 
     def finish(
         self, at: float, id: str, text: str, failed: bool, details: Details, edit_id: str = ""

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from typing import Literal
 from zlib import crc32
 
+from msgspec import Raw
+
 from flipwatch.model.events import Output, Prompt, ToolCall, ToolKind, ToolResult
 from flipwatch.model.text import abridge
 from flipwatch.model.units import LATEST_TIME
@@ -32,7 +34,7 @@ def output(
 
 
 def tool_call(
-    at: float, id: str, name: str, kind: ToolKind, target: str, input: bytes, subagent: str = ""
+    at: float, id: str, name: str, kind: ToolKind, target: str, input: bytes | Raw, subagent: str = ""
 ) -> ToolCall:
     """`input` is the call's whole input, in any encoding that is the same for equal calls."""
     return ToolCall(at, id, name, kind, target[:MAX_TARGET_CHARACTERS], crc32(input), len(input), subagent)

@@ -1,6 +1,7 @@
 """Decode Claude Code's session log, and the files of its subagents."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -51,13 +52,14 @@ class SessionLog(Conversation):
         self.at = at
         return True
 
-    def _message(self, row: Row, message: Message) -> Iterator[Event]:
+    def _message(self, row: Row, message: Message) -> Iterable[Event]:
         if not self._is_own(row):
-            return
+            return ()
         subagent = (row.agent_id or "sidechain") if row.is_sidechain and not self._is_subagent_file else ""
+        events = (self.reply if row.type == "assistant" else self.user_turn)(row, message, subagent)
         if not subagent and (session := row.session_id or self.session or "unknown") != self.session:
-            yield self.enter(session, row)
-        yield from (self.reply if row.type == "assistant" else self.user_turn)(row, message, subagent)
+            return chain([self.enter(session, row)], events)
+        return events
 
     def _system(self, row: Row) -> Iterator[Event]:
         if row.subtype == "compact_boundary" and not row.is_sidechain and self._is_own(row):
