@@ -22,7 +22,7 @@ from textual.pilot import Pilot
 from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Edit, Event, Rotation, RunStarted
 from flipwatch.model.limits import LimitChanges
-from flipwatch.runs.opening import open_replay
+from flipwatch.runs.feed import open_replay
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.run_history import RunHistory
 from flipwatch.tui.screens.run import RunScreen

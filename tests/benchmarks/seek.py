@@ -9,8 +9,8 @@ from functools import partial
 from itertools import islice
 from statistics import median
 
+from flipwatch.runs.feed import open_replay
 from flipwatch.runs.journal import HEADER_LINE, encode
-from flipwatch.runs.opening import open_replay
 from flipwatch.tui.playhead import Playhead
 from flipwatch.tui.run_history import RunHistory
 

@@ -8,7 +8,7 @@ from typing import get_args
 
 import pytest
 
-from flipwatch.cli import flipwatch
+from flipwatch.cli.commands import flipwatch
 from flipwatch.model.events import AnyEvent
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings

@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs when it runs, so that none pays for another."""
+"""The command line."""
 
 import atexit
 import gc
@@ -7,40 +7,9 @@ import sys
 
 import click
 
-from flipwatch.cli import control, live, postmortem, runs
+from flipwatch.cli.commands import flipwatch
 from flipwatch.model.errors import UserError
 from flipwatch.model.text import one_line
-
-EXAMPLES = """\b
-Examples:
-  flipwatch demo
-  flipwatch run --budget-tokens 2M -- claude -p "fix the race"
-  flipwatch watch
-  flipwatch replay last
-"""
-
-
-@click.group(
-    invoke_without_command=True, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
-)
-@click.version_option(package_name="flipwatch", prog_name="flipwatch")
-@click.pass_context
-def flipwatch(context: click.Context) -> int | None:
-    """Supervise long coding-agent runs. With no command, list runs and sessions."""
-    if context.invoked_subcommand:
-        return None
-    from flipwatch.cli import listing
-
-    return listing.browse()
-
-
-for command in (
-    *(live.run, live.watch, live.demo),
-    *(postmortem.replay, postmortem.report, postmortem.simulate),
-    *(control.kill, control.pause, control.resume, control.rotate),
-    *(runs.ls, runs.prune),
-):
-    flipwatch.add_command(command)
 
 
 def main() -> None:

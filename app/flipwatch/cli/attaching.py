@@ -16,10 +16,9 @@ from flipwatch.discovery.targets import Target, target_for
 from flipwatch.model.commands import SetLimits
 from flipwatch.model.errors import UserError
 from flipwatch.reports import narration
-from flipwatch.runs.feed import Feed
+from flipwatch.runs.feed import Feed, is_journal, resolve
 from flipwatch.runs.journal import read_journal
 from flipwatch.runs.live_run import LiveRun
-from flipwatch.runs.opening import is_journal, resolve
 from flipwatch.runs.store import StoredRun, stored_runs
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings, spelled

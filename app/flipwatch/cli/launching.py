@@ -16,9 +16,8 @@ from flipwatch.pricing.prices import PriceList
 from flipwatch.pricing.tokens import count_tokens
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings
-from flipwatch.supervisor.agent.job import Job
+from flipwatch.supervisor.agent.job import PLACEHOLDER, Job, split_shell_string
 from flipwatch.supervisor.agent.launched import LaunchedAgent
-from flipwatch.supervisor.agent.shell import PLACEHOLDER, split_shell_string
 
 _MAX_TASK_BYTES = 1 << 20
 _MAX_ARGUMENT_BYTES = 120 << 10  # Linux allows 128 KiB, and a handoff needs some of it

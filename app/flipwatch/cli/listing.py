@@ -17,7 +17,7 @@ from flipwatch.model.text import encodable, one_line
 from flipwatch.model.units import counted, format_dollars, format_duration, format_size
 from flipwatch.pricing.prices import ModelSettings
 from flipwatch.runs.catalog import Entry, entries, summarise
-from flipwatch.runs.opening import open_replay
+from flipwatch.runs.feed import open_replay
 from flipwatch.runs.store import stored_runs
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flipwatch.agents.formats import USAGE_LINES, recognise_file
 from flipwatch.model.errors import UserError
-from flipwatch.runs.opening import is_journal
+from flipwatch.runs.feed import is_journal
 from flipwatch.runs.store import stored_runs
 from flipwatch.settings.files import settings_files
 

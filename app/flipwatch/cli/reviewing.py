@@ -14,8 +14,7 @@ from flipwatch.model.errors import UserError
 from flipwatch.model.events import Event
 from flipwatch.reports import simulation
 from flipwatch.reports.narration import EXIT_STATUS
-from flipwatch.runs.feed import Feed
-from flipwatch.runs.opening import open_replay
+from flipwatch.runs.feed import Feed, open_replay
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings
 

@@ -4,11 +4,14 @@ import asyncio
 import errno
 import os
 import pty
+import socket
+import subprocess
+import sys
 import termios
 import time
 import tty
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,13 +19,37 @@ from typing import Any
 import psutil
 
 from flipwatch.model.errors import UserError
-from flipwatch.processes.keeper_link import KeeperLink
+from flipwatch.processes import keeper
 from flipwatch.processes.pipe import LAST_OUTPUT_SECONDS, Pipe, Relay
 from flipwatch.processes.process_tree import ProcessTree
 
 # A program that finds a terminal flushes each line, but must not page or paint.
 _PLAIN_TERMINAL = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat"}
 _TERMINAL_SIZE = (50, 200)
+
+
+class KeeperLink:
+    def __init__(self, job: str, *arguments: str, **popen_options: Any) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-P", "-m", keeper.__name__, job, str(theirs.fileno()), *arguments]
+            self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], **popen_options)
+        self._socket.setblocking(False)
+
+    async def receive(self) -> int | None:
+        """Wait for the keeper's next number. None if the keeper has gone."""
+        with suppress(OSError, ValueError):
+            return int(await asyncio.get_running_loop().sock_recv(self._socket, keeper.NUMBER_BYTES))
+        return None
+
+    def close(self, in_good_order: bool) -> None:
+        """Blocks until the keeper has gone."""
+        with suppress(OSError):
+            if in_good_order:
+                self._socket.sendall(keeper.RELEASE)
+            self._socket.shutdown(socket.SHUT_WR)
+        self.process.wait()
+        self._socket.close()
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.discovery.targets import live_sessions
 from flipwatch.model.errors import UserError
 from flipwatch.pricing.prices import ModelSettings
-from flipwatch.runs.opening import SHORT_ID, open_replay
+from flipwatch.runs.feed import SHORT_ID, open_replay
 from flipwatch.runs.store import StoredRun, stored_runs
 
 

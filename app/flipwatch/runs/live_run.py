@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 import msgspec
 
-from flipwatch.model.commands import RUN_HAS_ENDED, Command, Reply
+from flipwatch.model.commands import RUN_HAS_ENDED, Command, Kill, Reply
+from flipwatch.model.errors import UserError
 from flipwatch.model.events import Event, RunEnded, Trouble
+from flipwatch.runs.feed import with_an_end
 from flipwatch.runs.journal import read_journal
-from flipwatch.runs.opening import with_an_end
-from flipwatch.runs.store import StoredRun
+from flipwatch.runs.store import StoredRun, find_run
 from flipwatch.system.doorbell import LogDoorbell
 
 _ANSWER_SECONDS = 30
@@ -62,3 +63,15 @@ def send(run: StoredRun, command: Command) -> Reply:
             return msgspec.json.decode(answer, type=Reply) if answer else RUN_HAS_ENDED
     except (OSError, ValueError) as error:
         return Reply(False, f"Cannot reach the supervisor: {error}")
+
+
+def send_to(name: str, command: Command) -> str:
+    """Command the run that has this name. A kill returns once the journal and the report are complete."""
+    if not (run := find_run(name)):
+        raise UserError(f"there is no run {name}; `flipwatch ls` lists them")
+    if not (reply := send(run, command)).ok:
+        raise UserError(reply.text)
+    deadline = time.monotonic() + _ANSWER_SECONDS
+    while isinstance(command, Kill) and run.is_live() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return reply.text

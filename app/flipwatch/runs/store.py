@@ -1,11 +1,10 @@
 """The folder of stored runs."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import msgspec
 import platformdirs
@@ -24,12 +23,20 @@ class _ActiveSession(msgspec.Struct):
     sessions: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class StoredRun:
     folder: Path
 
+    def __post_init__(self) -> None:
+        self.id = self.folder.name
+        self.journal = self.folder / "journal.jsonl"
+        self.debug_log = self.folder / "debug.log"
+        self.socket_link = self.folder / "control.sock"
+        self.active_session = self.folder / "active_session.json"
+        self.lock = self.folder / "supervisor.lock"
+
     @classmethod
-    def create(cls) -> StoredRun:
+    def create(cls) -> Self:
         folder = state_folder() / "runs" / os.urandom(4).hex()
         try:
             for private in (folder.parent.parent, folder.parent, folder):
@@ -39,34 +46,10 @@ class StoredRun:
         return cls(folder)
 
     @property
-    def id(self) -> str:
-        return self.folder.name
-
-    @property
-    def journal(self) -> Path:
-        return self.folder / "journal.jsonl"
-
-    @property
-    def debug_log(self) -> Path:
-        return self.folder / "debug.log"
-
-    @property
-    def socket_link(self) -> Path:
-        return self.folder / "control.sock"
-
-    @property
-    def active_session(self) -> Path:
-        return self.folder / "active_session.json"
-
-    @property
     def session_ids(self) -> list[str]:
         with suppress(OSError, ValueError):
             return msgspec.json.decode(self.active_session.read_bytes(), type=_ActiveSession).sessions
         return []
-
-    @property
-    def lock(self) -> Path:
-        return self.folder / "supervisor.lock"
 
     @property
     def created(self) -> float:

@@ -1,19 +1,19 @@
 """What to do about an alert, a command or the agent's exit. Pure: no clock, no process and no file."""
 
 from copy import copy
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from flipwatch.analysis.alerts import Alert
+from flipwatch.analysis.cost.model import outlook
 from flipwatch.analysis.state import RunState
 from flipwatch.model import commands
 from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Event, LimitsSet, Outcome, PhaseChanged, RunEnded, Trouble
 from flipwatch.model.limits import BACKSTOP_TOKENS, WARNING_SHARE
-from flipwatch.model.units import format_size
-from flipwatch.supervisor.rotation.policy import advise, why_not_rotate
+from flipwatch.model.units import counted, format_size
 
 _CANNOT_RESTART = "flipwatch did not start this agent, so it cannot restart it. Press r for a handoff."
 _NEEDS_FG = "Run `fg` in the agent's terminal to resume it."
@@ -21,8 +21,7 @@ _NEEDS_FG = "Run `fg` in the agent's terminal to resume it."
 RotationStage = Literal["none", "awaiting a safe point", "between sessions"]
 
 
-@dataclass(frozen=True)
-class Situation:
+class Situation(Struct, frozen=True):
     """What the fold does not know."""
 
     now: float
@@ -36,16 +35,14 @@ class Situation:
 # Causes, besides alerts and the user's commands
 
 
-@dataclass(frozen=True)
-class Interrupted:
+class Interrupted(Struct, frozen=True):
     """The supervisor itself must end, as after a signal."""
 
     reason: str
     outcome: Outcome = "killed"
 
 
-@dataclass(frozen=True)
-class Exited:
+class Exited(Struct, frozen=True):
     ending: RunEnded
     unanswered: tuple[Alert, ...] = ()
     """The alerts that its last output raised."""
@@ -59,14 +56,12 @@ Cause = Alert | Command | Interrupted | Exited | Sign
 Brake = Literal["freeze", "thaw", "thaw after fg"]
 
 
-@dataclass(frozen=True)
-class End:
+class End(Struct, frozen=True):
     ending: RunEnded
     stop_agent: bool
 
 
-@dataclass(frozen=True)
-class StartRotation:
+class StartRotation(Struct, frozen=True):
     reason: str
     safe_point: Literal["none", "soon", "at leisure"]
     edited_handoff: str | None = None
@@ -91,8 +86,7 @@ def decide(state: RunState, situation: Situation, cause: Cause) -> list[Order]:
             return _stop(situation, broken.outcome, broken.message) if broken else [End(ending, False)]
         case "thawed by another":
             return _on_thaw(state, situation)
-    advice = advise(state)
-    return [*_warn(state, situation, advice.warning), *_rotate_unasked(state, situation, advice.reason)]
+    return _on_context(state, situation)
 
 
 def next_tick(state: RunState) -> float | None:
@@ -139,7 +133,7 @@ def _on_command(state: RunState, situation: Situation, command: Command) -> list
             if state.phase == "paused" and state.budget.blocking:
                 return [change, *_resume(copy(state).apply_all([change]), situation)]
             return [change, Reply(True, "The limits have changed.")]
-        case commands.DraftHandoff() if not situation.is_attached and (refusal := why_not_rotate(state)):
+        case commands.DraftHandoff() if not situation.is_attached and (refusal := _why_not_rotate(state)):
             return [Reply(False, refusal)]
         case commands.Rotate(edited) if not situation.is_attached:
             return _rotate_as_asked(state, situation, edited)
@@ -157,6 +151,30 @@ def _on_thaw(state: RunState, situation: Situation) -> list[Order]:
     if situation.is_shell_job:
         return ["freeze"]
     return ["thaw", *_stop(situation, limit.outcome, f"{limit.message} The agent would not stay paused.")]
+
+
+def _on_context(state: RunState, situation: Situation) -> list[Order]:
+    context = state.context
+    threshold = outlook(state).threshold if state.limits.rotate_at and not context.pending_reset else None
+    if not threshold or not context.last:
+        return []
+    resumed = any(session.resumed for session in state.sessions.values())
+    floor = 0 if resumed and not state.rotations else context.floor or 0  # an old session's size is no floor
+    if context.last >= threshold and state.rotations:  # a successor also holds the handoff
+        floor = next(point.size for point in reversed(context.points) if point.reset == "rotation")
+    named = f"threshold of {format_size(threshold)}"
+    if threshold <= floor:
+        return _warn(
+            state, situation, f"Not rotating: the {named} is under the floor, a fresh context's size."
+        )
+    orders = []
+    if threshold < 2 * floor and state.limits.rotate_at != "auto":
+        orders += _warn(
+            state, situation, f"The {named} is under twice the floor, so rotating will save little."
+        )
+    if context.last >= threshold:
+        orders += _rotate_unasked(state, situation, f"The context reached {format_size(context.last)}.")
+    return orders
 
 
 def _stop(situation: Situation, outcome: Outcome, reason: str) -> list[Order]:
@@ -184,7 +202,7 @@ def _going_on(situation: Situation) -> PhaseChanged:
 
 def _rotate_as_asked(state: RunState, situation: Situation, edited: str | None) -> list[Order]:
     refusal = (
-        "A rotation is under way." if situation.rotation == "between sessions" else why_not_rotate(state)
+        "A rotation is under way." if situation.rotation == "between sessions" else _why_not_rotate(state)
     )
     if refusal:
         return [Reply(False, refusal)]
@@ -196,13 +214,23 @@ def _rotate_as_asked(state: RunState, situation: Situation, edited: str | None) 
 
 
 def _rotate_unasked(state: RunState, situation: Situation, reason: str) -> list[Order]:
-    if not reason or situation.rotation != "none":
+    if situation.rotation != "none":
         return []
-    if refusal := _CANNOT_RESTART if situation.is_attached else why_not_rotate(state):
+    if refusal := _CANNOT_RESTART if situation.is_attached else _why_not_rotate(state):
         return _warn(state, situation, f"Not rotating. {refusal}")
     return [StartRotation(reason, "at leisure")]
 
 
+def _why_not_rotate(state: RunState) -> str | None:
+    if state.controls and (reason := state.controls.unavailable.get("rotate")):
+        return reason
+    if state.budget.exceeded:
+        return "A limit is used up."
+    if len(state.rotations) >= state.limits.max_rotations:
+        return f"The run has had its {counted(len(state.rotations), 'rotation')}, and goes on without more."
+    return None
+
+
 def _warn(state: RunState, situation: Situation, message: str) -> list[Order]:
-    is_new = message and all(alert.message != message for alert in state.alerts)
+    is_new = all(alert.message != message for alert in state.alerts)
     return [Trouble(situation.now, message)] if is_new else []

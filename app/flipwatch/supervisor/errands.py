@@ -15,7 +15,7 @@ from flipwatch.supervisor.agent.supervised import Handover, SupervisedAgent
 from flipwatch.supervisor.debug_log import report_failure
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
+from flipwatch.supervisor.rotation.handoff import HandoffWriter
 
 
 class Errands:

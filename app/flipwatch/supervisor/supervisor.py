@@ -4,11 +4,12 @@ import asyncio
 import shlex
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakSet
 
 from msgspec.structs import replace
 
@@ -19,26 +20,16 @@ from flipwatch.model.events import Control, Event, LimitsSet, RunEnded, Tick, Tr
 from flipwatch.model.text import encodable
 from flipwatch.pricing.prices import PriceList, load_prices
 from flipwatch.settings.schema import Settings
+from flipwatch.supervisor import decisions
 from flipwatch.supervisor.agent.supervised import Restart, SupervisedAgent
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.debug_log import log, report_failure
-from flipwatch.supervisor.decisions import (
-    Cause,
-    End,
-    Exited,
-    Interrupted,
-    Order,
-    Situation,
-    StartRotation,
-    decide,
-    next_tick,
-)
+from flipwatch.supervisor.decisions import Cause, End, Exited, Interrupted, Order, Situation, StartRotation
 from flipwatch.supervisor.errands import Errands
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
+from flipwatch.supervisor.rotation.handoff import HandoffWriter
 from flipwatch.supervisor.rotation.rotator import Rotator
-from flipwatch.supervisor.tasks import Tasks
 from flipwatch.worktree import WorkingTree
 
 _FROZEN_CHECK_SECONDS = 0.1
@@ -60,8 +51,9 @@ class Supervisor:
         self._state = recorder.state
         self._ending: RunEnded | None = None
         self._requests: deque[tuple[Cause, asyncio.Future[Reply]]] = deque()
-        self._unanswered: set[asyncio.Future[Reply]] = set()
-        self._tasks = Tasks()
+        self._replies: WeakSet[asyncio.Future[Reply]] = WeakSet()
+        self._group = asyncio.TaskGroup()
+        self._tasks: WeakSet[asyncio.Task[None]] = WeakSet()
         self._rotator: Rotator | None = None
         self._rotation: asyncio.Task[None] | None = None
         self._alerts_answered = self._calls_judged = 0
@@ -72,8 +64,7 @@ class Supervisor:
         if self._ending:
             reply.set_result(RUN_HAS_ENDED)
         else:
-            self._unanswered.add(reply)
-            reply.add_done_callback(self._unanswered.discard)
+            self._replies.add(reply)
             self._requests.append((cause, reply))
             self._recorder.wake()
         return reply
@@ -91,7 +82,7 @@ class Supervisor:
         self._ending = ending
         log.info("the run has ended: %s", ending.outcome)
         self._recorder.record(replace(ending, at=time.time(), notes=tuple(map(encodable, ending.notes))))
-        for reply in self._unanswered:
+        for reply in self._replies:
             if not reply.done():
                 reply.set_result(RUN_HAS_ENDED)
 
@@ -101,43 +92,37 @@ class Supervisor:
             asyncio.to_thread(WorkingTree, agent.cwd, places.scratch / "versions", places.own_files),
             asyncio.to_thread(load_prices),
         )
-        async with self._tasks.running():
-            self._assemble(tree)
-            await self._observer.post_all(
-                agent.logs.read(time.time()), time.time()
-            )  # an attached agent's past
-            self._alerts_answered, self._calls_judged = (
-                len(self._state.alerts),
-                len(self._state.context.points),
-            )
-            self._recorder.record(
-                LimitsSet(time.time(), self._settings.limits, from_now=True),
-                *(Trouble(time.time(), encodable(warning)) for warning in self._settings.warnings),
-            )
+        self._observer = observer = Observer(agent, tree, self._recorder)
+        self._brakes = Brakes(agent, observer, self._state)
+        self._handoffs = HandoffWriter(self._state, observer, places.handoffs, agent.prompt)
+        self._errands = Errands(agent, observer, self._recorder, self._handoffs)
+        if isinstance(agent.continuation, Restart):
+            self._rotator = Rotator(agent, agent.continuation, self._recorder, self._brakes, self._handoffs)
+        async with self._group:  # if one of its tasks fails, the run fails
             ending = await self._see_through()
-        await self._observer.ask_tree(tree.close)
+            for task in self._tasks:
+                task.cancel()
+        await observer.ask_tree(tree.close)
         return ending
 
-    def _assemble(self, tree: WorkingTree) -> None:
-        agent, recorder = self._agent, self._recorder
-        self._observer = Observer(agent, tree, recorder)
-        self._brakes = Brakes(agent, self._observer, self._state)
-        self._handoffs = HandoffWriter(self._state, self._observer, self._places.handoffs, agent.prompt)
-        self._errands = Errands(agent, self._observer, recorder, self._handoffs)
-        if isinstance(agent.continuation, Restart):
-            self._rotator = Rotator(agent, agent.continuation, recorder, self._brakes, self._handoffs)
-        self._tasks.start(recorder.take_posts())
-        self._tasks.start(self._observer.follow_tree())
+    def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := self._group.create_task(work))
+        return task
 
     async def _see_through(self) -> RunEnded:
+        observer, recorder, now = self._observer, self._recorder, time.time()
+        self._start(recorder.take_posts())
+        self._start(observer.follow_tree())
+        await observer.post_all(self._agent.logs.read(now), now)  # an attached agent's past calls for nothing
+        self._alerts_answered, self._calls_judged = len(self._state.alerts), len(self._state.context.points)
+        recorder.record(LimitsSet(time.time(), self._settings.limits, from_now=True))
+        recorder.record(*(Trouble(time.time(), encodable(warning)) for warning in self._settings.warnings))
         try:
             await self._agent.start(self._places.scratch)
         except UserError as error:
             return RunEnded(0, "failed", encodable(f"The agent did not start: {error}."))
-        for source in (self._observer.follow_agent, self._observer.follow_processes):
-            self._tasks.start(source())
-        self._tasks.start(self._keep_time())
-        self._tasks.start(self._notice_thawing())
+        for work in (observer.follow_agent, observer.follow_processes, self._keep_time, self._notice_thawing):
+            self._start(work())
         while not self._ending:
             await self._recorder.until(self._next_job)
             if job := self._next_job():
@@ -186,7 +171,7 @@ class Supervisor:
             has_own_token_budget=self._has_own_token_budget,
         )
         refusal = self._errands.refusal(cause)
-        orders = [refusal] if refusal else decide(self._state, situation, cause)
+        orders = [refusal] if refusal else decisions.decide(self._state, situation, cause)
         if orders:
             log.info("%s: %s", _name(cause), ", ".join(map(_name, orders)))
         if isinstance(cause, SetLimits):
@@ -203,14 +188,14 @@ class Supervisor:
             case Command() if self._state.phase == "paused":  # nothing may resume the agent meanwhile
                 await self._errands.run(order, reply)
             case Command():
-                self._tasks.start(self._errands.run(order, reply))
+                self._start(self._errands.run(order, reply))
             case "freeze":
                 await self._brakes.hold()
             case "thaw" | "thaw after fg":
                 await self._brakes.release(after_fg=order == "thaw after fg")
             case StartRotation() if self._rotator:
                 self._abandon_rotation()
-                self._rotation = self._tasks.start(self._rotate(self._rotator, order))
+                self._rotation = self._start(self._rotate(self._rotator, order))
                 self._rotator.stage = "awaiting a safe point"
             case End(ending, stop_agent):
                 survivors = await self._brakes.stop() if stop_agent else []
@@ -238,10 +223,10 @@ class Supervisor:
         """The delay is measured on the monotonic clock, so setting the wall clock back cannot lengthen it."""
 
         def has_moved_from(moment: float | None) -> bool:
-            return next_tick(self._state) != moment
+            return decisions.next_tick(self._state) != moment
 
         while True:
-            moment = next_tick(self._state)
+            moment = decisions.next_tick(self._state)
             delay = None if moment is None else moment - max(time.time(), self._state.now)
             has_moved = await self._recorder.until(partial(has_moved_from, moment), delay)
             if moment and not has_moved:

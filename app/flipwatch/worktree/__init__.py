@@ -4,7 +4,7 @@ A version is a file's content, named by its digest. A snapshot is a version as i
 step (`Transition`) leads from one version to the next. `WorkingTree` is the only entry, and its
 `Follower` takes each change through four stages:
 
-1. Hear. A watcher names the paths that may have changed, and `rescanner` finds those that it missed.
+1. Hear. A watcher names the paths that may have changed, and `Rescanner` finds those that it missed.
    `scope` says which paths count.
 2. Read. `scanner` waits until such a file is at rest, keeps its content in `versions` and makes a snapshot.
    `baseline` knows what the file held at the start.

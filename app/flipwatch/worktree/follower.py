@@ -14,8 +14,7 @@ from flipwatch.model.text import encodable
 from flipwatch.worktree.baseline import Baseline
 from flipwatch.worktree.git_moves import AllGitMoves
 from flipwatch.worktree.merger import Merger
-from flipwatch.worktree.rescanner import Rescanner
-from flipwatch.worktree.scanner import Scanner
+from flipwatch.worktree.scanner import Rescanner, Scanner
 from flipwatch.worktree.scope import Scope
 from flipwatch.worktree.versions import Versions
 

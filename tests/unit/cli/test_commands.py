@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from flipwatch.cli import flipwatch as command_line
 from flipwatch.cli import main
+from flipwatch.cli.commands import flipwatch as command_line
 from flipwatch.logs.growing_file import zstd
 from flipwatch.runs.store import stored_runs
 from support.agent_trials import DATA

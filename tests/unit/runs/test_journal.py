@@ -9,8 +9,8 @@ from flipwatch.analysis.state import RunState
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import AnyEvent
 from flipwatch.reports.json_report import report
+from flipwatch.runs.feed import open_replay
 from flipwatch.runs.journal import JournalWriter, encode, read_journal
-from flipwatch.runs.opening import open_replay
 from support.agent_trials import DATA
 
 VERSION_1 = DATA / "journal/version-1.jsonl"

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from flipwatch.analysis.state import RunState
+from flipwatch.runs.feed import open_replay
 from flipwatch.runs.live_run import LiveRun
-from flipwatch.runs.opening import open_replay
 from support.workbench import is_frozen, is_gone, wait_until
 
 SCATTERED = """

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flipwatch.supervisor.agent.job import Job
-from flipwatch.supervisor.agent.shell import split_shell_string
+from flipwatch.supervisor.agent.job import Job, split_shell_string
 
 
 @pytest.mark.parametrize(

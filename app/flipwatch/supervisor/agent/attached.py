@@ -10,7 +10,7 @@ from flipwatch.discovery.session_finder import SessionFinder
 from flipwatch.discovery.targets import Target
 from flipwatch.model.events import Control, ControlsSet, Event, RunEnded, RunStarted
 from flipwatch.model.text import encodable
-from flipwatch.processes.keeper_link import KeeperLink
+from flipwatch.processes.agent_process import KeeperLink
 from flipwatch.processes.process_tree import ProcessTree, is_alive
 from flipwatch.processes.terminal import ShellJob, Terminal
 from flipwatch.supervisor.agent.supervised import Handover, SupervisedAgent

@@ -1,21 +1,25 @@
 """Meter one launch from the best source that it has: its log, else its stdout's rows, else an estimate."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from flipwatch.agents.launcher import Launch, Launcher
 from flipwatch.agents.launchers import GENERIC
 from flipwatch.agents.log_format import Session
 from flipwatch.discovery.session_finder import SessionFinder
-from flipwatch.model.events import Event, ModelCall, Trouble
+from flipwatch.model.events import Event, ModelCall, SessionStarted, Totals, Trouble
 from flipwatch.processes.agent_process import AgentProcess
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 from flipwatch.supervisor.metering.output_reader import OutputReader
 from flipwatch.supervisor.metering.printed import OutputEstimate
-from flipwatch.supervisor.metering.stream_standby import StreamStandby
 
 _GUESS_AFTER_SECONDS = 2.0
 _LOG_DUE_AFTER_OUTPUT_SECONDS = 3.0
 _LOG_DUE_SECONDS = 30.0
+_STDOUT_LAG_SECONDS = 0.25
+_LOG_DUE_AFTER_SPEND_SECONDS = 0.25
 
 
 class LaunchMeter:
@@ -46,15 +50,10 @@ class LaunchMeter:
 
     @property
     def logs_tools(self) -> bool:
+        missing, seen = self._reported_missing, self.finder.seen
         if self._agent is GENERIC:
-            return (
-                bool(self.finder.seen)
-                and not self._reported_missing
-                and all(a.format.logs_tools for a in self.finder.seen)
-            )
-        return self._agent.format.logs_tools and (
-            self._has_log or not (self._reported_missing or self._standby.in_use)
-        )
+            return bool(seen) and not missing and all(agent.format.logs_tools for agent in seen)
+        return self._agent.format.logs_tools and (self._has_log or not (missing or self._standby.in_use))
 
     @property
     def _is_measured(self) -> bool:
@@ -108,9 +107,62 @@ class LaunchMeter:
             missing |= self.finder.seen
         for agent in missing - self._reported_missing:
             self._reported_missing.add(agent)
-            instead = (
-                "" if self._is_measured else " Only its visible output is, which is far below the real spend."
-            )
-            yield Trouble(
-                now, f"Cannot find {agent.name}'s session log, so its calls are not counted.{instead}"
-            )
+            message = f"Cannot find {agent.name}'s session log, so its calls are not counted."
+            if not self._is_measured:
+                message += " Only its visible output is, which is far below the real spend."
+            yield Trouble(now, message)
+
+
+@dataclass
+class _Held:
+    agent: Launcher
+    events: list[Event] = field(default_factory=list)
+    due: float | None = None
+
+
+class StreamStandby:
+    """Keeps what stdout says in reserve, in case the log never turns up. No session is metered from both."""
+
+    def __init__(self) -> None:
+        self.in_use: set[str] = set()
+        """The sessions that are metered from stdout."""
+        self._held: dict[str, _Held] = {}
+        self._logged: set[str] = set()
+        self._session, self._since = "", 0.0
+
+    @property
+    def awaited(self) -> dict[str, Launcher]:
+        """The sessions whose logs have yet to be found."""
+        return {id: held.agent for id, held in self._held.items()}
+
+    def expect(self, agent: Launcher, session_id: str) -> None:
+        self._held[session_id] = _Held(agent)
+
+    def found_log(self, session_id: str) -> None:
+        self._logged.add(session_id)
+        self._held.pop(session_id, None)
+
+    def offer(self, agent: Launcher, event: Event, is_logged: bool) -> Iterator[Event]:
+        """Pass an event on, hold it or drop it. `is_logged` says that a log has this stream's calls."""
+        if isinstance(event, SessionStarted):
+            self._session, self._since = event.id, event.at - _STDOUT_LAG_SECONDS
+        if self._session in self.in_use:
+            yield event
+        elif isinstance(event, Totals) and agent.format.stream_totals_are_per_launch:
+            yield replace(event, since=self._since)
+        elif not (is_logged or self._session in self._logged):
+            held = self._held.setdefault(self._session, _Held(agent))
+            held.events.append(event)
+            if isinstance(event, ModelCall | Totals):
+                held.due = held.due or event.at + _LOG_DUE_AFTER_SPEND_SECONDS
+
+    def release_overdue(self, now: float, final: bool) -> Iterator[Event]:
+        for id, held in list(self._held.items()):
+            if held.due and (final or now > held.due):
+                self.in_use.add(id)
+                yield Trouble(
+                    now,
+                    f"Cannot find {held.agent.name}'s session log. Spend is read from its stdout instead,"
+                    " which can be late and can miss calls.",
+                )
+                yield from self._held.pop(id).events

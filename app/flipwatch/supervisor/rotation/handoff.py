@@ -1,13 +1,19 @@
-"""Write the note from which a fresh session carries on."""
+"""Write and save the note from which a fresh session carries on."""
 
+from asyncio import to_thread
 from collections.abc import Iterable, Sequence
+from copy import copy
+from pathlib import Path
 
 from flipwatch.analysis.state import RunState
 from flipwatch.logs.transcript import OWN_PROMPT_MARK
 from flipwatch.model.commands import SUMMARY_SLOT
-from flipwatch.model.text import abridge, one_line, plain
+from flipwatch.model.errors import UserError
+from flipwatch.model.text import abridge, encodable, one_line, plain
 from flipwatch.model.units import counted, format_dollars, format_duration, format_size
 from flipwatch.pricing.tokens import count_tokens
+from flipwatch.runs.store import write_private
+from flipwatch.supervisor.observer import Observer
 from flipwatch.worktree import ChangedFile
 
 MAX_TOKENS_BEYOND_TASK = 1500
@@ -19,6 +25,44 @@ SUMMARY_REQUEST = (
 _NO_SUMMARY = "The previous session left no summary."
 _INSTRUCTION_TOKENS, _FILE_TOKENS, _DESIGN_TOKENS, _TEST_TOKENS = 400, 180, 150, 70
 _JOINING_TOKENS = 10
+
+
+class HandoffWriter:
+    """Counting tokens is slow, so the text is written on a thread, from a copy of the state."""
+
+    def __init__(self, state: RunState, observer: Observer, folder: Path, prompt: str) -> None:
+        self.latest: Path | None = None
+        self._state, self._observer, self._folder, self._prompt = state, observer, folder, encodable(prompt)
+        self._summary = self._shown = ""
+
+    async def show_draft(self) -> str:
+        self._shown = await self._draft()
+        return self._shown
+
+    async def save(self, summary: str = "", edited: str | None = None) -> Path:
+        """A draft that the user left as it was is written again, from what is true now."""
+        await self._observer.catch_up_with_tree()
+        if summary:
+            self._summary = summary
+        elif self._summary:
+            summary = f"This is from an earlier session, and more has been done since.\n{self._summary}"
+        chosen = edited if edited and edited.strip() != self._shown.strip() else await self._draft()
+        text = await to_thread(with_summary, chosen, self._task(), summary)
+        if OWN_PROMPT_MARK not in text:
+            text = f"{OWN_PROMPT_MARK} {text}"
+        path = self._folder / f"handoff-{len(self._state.rotations) + 1}.md"
+        try:
+            self.latest = write_private(path, text.encode())
+        except OSError as error:
+            raise UserError(f"cannot write {path}: {error.strerror}") from error
+        return path
+
+    def _task(self) -> str:
+        return task_of(self._state, self._prompt)
+
+    async def _draft(self) -> str:
+        changed = await self._observer.ask_tree(self._observer.tree.changed_files)
+        return await to_thread(draft, copy(self._state), self._task(), changed)
 
 
 def task_of(state: RunState, given: str) -> str:

@@ -13,8 +13,7 @@ from flipwatch.supervisor.agent.supervised import Restart, SupervisedAgent
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.decisions import RotationStage, StartRotation
 from flipwatch.supervisor.recorder import Recorder
-from flipwatch.supervisor.rotation.handoff import SUMMARY_REQUEST
-from flipwatch.supervisor.rotation.handoff_writer import HandoffWriter
+from flipwatch.supervisor.rotation.handoff import SUMMARY_REQUEST, HandoffWriter
 
 Result = TypeVar("Result")
 
