@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from flipwatch.agents.aider.analytics import Analytics
-from flipwatch.agents.aider.chat import Chat, is_chat
+from flipwatch.agents.aider.decoders import Analytics, Chat, is_chat
 from flipwatch.agents.log_format import FileKind, LogFormat, Session
 from flipwatch.logs.log import JsonLinesLog, Log
 

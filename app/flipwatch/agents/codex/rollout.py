@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,8 +10,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from flipwatch.agents.codex import store, tools
-from flipwatch.agents.codex.inheritance import Inheritance
-from flipwatch.agents.codex.rows import Block, FileChange, Payload, Row, text_of
+from flipwatch.agents.codex.rows import Block, FileChange, Payload, Row, created_at, text_of
 from flipwatch.diffs.edits import Writes
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
@@ -25,9 +25,40 @@ from flipwatch.model.events import (
 )
 from flipwatch.model.usage import Usage
 
+_COPYING_SECONDS = 1.0
 _INJECTED = ("<environment_context>", "<user_instructions>", "<subagent_notification>", "<turn_aborted>")
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:\n"
 _content = msgspec.json.Decoder(str | list[Block] | None).decode
+
+
+class Inheritance:
+    """Tells a thread's own rows from the history that a fork or a subagent copies from its parent.
+
+    Copied rows are stamped anew, so their times alone say little.
+    """
+
+    def __init__(self, meta: Payload, at: float) -> None:
+        self.has_parent = bool(meta.forked_from_id) or meta.is_subagent
+        self._first_own_ordinal = meta.subagent_history_start_ordinal
+        self._created = created_at(meta.id)
+        self._copied_by = at + _COPYING_SECONDS
+        self._copying = self._is_fork = bool(meta.forked_from_id)
+        self._has_own_turn = False
+
+    def parent_follows(self) -> None:
+        self.has_parent = self._copying = self._is_fork = True
+
+    def covers(self, row: Row, payload: Payload, at: float) -> bool:
+        if self._first_own_ordinal is not None and row.ordinal is not None:
+            return row.ordinal < self._first_own_ordinal
+        if payload.type == "task_started" and self._created and (started := created_at(payload.turn_id)):
+            self._has_own_turn |= started >= self._created
+            self._copying = not self._has_own_turn
+            if self._is_fork:
+                self._copied_by = math.inf
+        elif at > self._copied_by:  # without better evidence: the copy is written in one burst
+            self._copying = False
+        return self._copying
 
 
 class Rollout(Decoder[Row]):

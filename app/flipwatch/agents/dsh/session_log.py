@@ -1,18 +1,175 @@
-"""Decode DeepSeek Harness's session log."""
+"""Decode DeepSeek Harness's session log. The SDK's stream holds the same rows, and shares `Thread`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import ClassVar
 
 import msgspec
 
 from flipwatch.agents.dsh.folders import LOG_NAME, Subagents, header_in, newest_log
-from flipwatch.agents.dsh.rows import Data, Row
-from flipwatch.agents.dsh.thread import Thread
+from flipwatch.agents.dsh.rows import Block, Data, Message, Reason, Row, Source, StreamEntry, Tokens, text_of
+from flipwatch.agents.dsh.tools import Tools
+from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder, refuse_unknown_format
-from flipwatch.model.events import Event, SessionStarted
+from flipwatch.model.events import (
+    CallKind,
+    Compaction,
+    Event,
+    ModelCall,
+    ModelDescribed,
+    PhaseChanged,
+    SessionStarted,
+    Totals,
+)
 
+_data = msgspec.json.Decoder(Data).decode
+_stream = msgspec.json.Decoder(list[StreamEntry]).decode
 FORMATS = range(5)
+
+
+class Thread:
+    """A main session, or with `main` one of that session's subagents."""
+
+    def __init__(self, id: str, main: str = "") -> None:
+        self.id, self.session = id, main or id
+        self.tools = Tools()
+        self._subagent = f"subagent {id[:8]}" if main else ""
+        self._at = 0.0
+        self._model = ""
+        self._turn = self._step = self._attempt = 0
+        self._unclaimed: Tokens | None = None
+        self._busy_children: set[str] = set()
+
+    def decode(self, row: Row, at: float) -> Iterable[Event]:
+        handle = self.HANDLERS.get(row.type)
+        if not handle or isinstance(row.surface_op, dict):  # pruning appends a copy that replaces a row
+            return ()
+        data, self._at = _data(row.data), at
+        if data.turn and data.step and (data.turn, data.step) != (self._turn, self._step):
+            self._turn, self._step, self._attempt = data.turn, data.step, 0
+        return handle(self, data)
+
+    @property
+    def _step_id(self) -> str:
+        return f"{self.id}:{self._turn}:{self._step}"
+
+    def _call(self, tokens: Tokens | None, model: str = "", compaction: str = "") -> Iterator[Event]:
+        self._unclaimed = None
+        if tokens and (usage := tokens.classes()):
+            id = f"{self.id}:{compaction}" if compaction else f"{self._step_id}:{self._attempt}"
+            kind: CallKind = "compaction" if compaction else "subagent" if self._subagent else "main"
+            yield ModelCall(self._at, id, self.session, model or self._model, usage, kind, self._subagent)
+
+    def _chunk(self, data: Data) -> Iterator[Event]:
+        """Formats 0 and 1. The message repeats the usage, unless the attempt fails before there is one."""
+        if data.chunk and data.chunk.usage:
+            self._unclaimed = data.chunk.usage
+            if self._model:  # otherwise only the message names it
+                yield from self._call(self._unclaimed)
+        elif data.chunk and data.chunk.reason and data.chunk.reason.kind == "error":
+            yield from self._end_attempt(data)
+
+    def _end_attempt(self, data: Data) -> Iterator[Event]:
+        yield from self._call(_streamed_tokens(data) or self._unclaimed)
+        self._attempt += 1
+
+    def _retry(self, data: Data) -> Iterator[Event]:
+        yield from self._end_attempt(data)
+        yield transcript.output(self._at, "notice", "The model call is being retried.", self._subagent)
+
+    def _reply(self, data: Data) -> Iterator[Event]:
+        message = data.message or Message()
+        self._model = (message.source and message.source.model) or self._model
+        yield from self._call(data.usage or _streamed_tokens(data) or self._unclaimed)
+        for block in message.content:
+            if block.text and block.type == "text":
+                yield transcript.output(self._at, "reply", block.text, self._subagent)
+            elif block.text and block.type == "reasoning":
+                yield transcript.output(self._at, "thinking", block.text, self._subagent)
+
+    def _user_message(self, data: Data) -> Iterator[Event]:
+        source = data.source or Source()
+        if source.kind == "subagent-settled":
+            self._busy_children.discard(source.sender_session_id)
+        elif source.kind == "user" and not self._subagent and (text := text_of(data.content)).strip():
+            yield transcript.prompt(self._at, text)
+
+    def _tool_call(self, data: Data) -> Iterator[Event]:
+        id = data.call_id or data.sub_call_id
+        yield self.tools.start(self._at, id, data.name, data.arguments, self._subagent)
+
+    def _tool_result(self, data: Data) -> Iterator[Event]:
+        message = data.message or Message(data.content, is_error=data.is_error)
+        id = message.source.call_id if message.source else data.sub_call_id
+        wrapper = message.content[0] if message.content else Block()  # holds the flag before format 4
+        text, failed = text_of(message.content), bool(message.is_error or wrapper.is_error)
+        return self.tools.finish(self._at, id, text, failed, data.meta, f"{self._step_id}:{id}")
+
+    def _compaction(self, data: Data) -> Iterator[Event]:
+        yield from self._call(data.usage, data.model, data.compaction_id or f"compaction:{self._at}")
+        if not self._subagent:
+            yield Compaction(self._at)
+
+    def _compaction_end(self, data: Data) -> Iterable[Event]:
+        """A summary that was rejected was paid for, and its usage is recorded nowhere."""
+        return (Totals(self._at, self.session, self._at, {}, complete=False),) if data.error else ()
+
+    def _route(self, data: Data) -> Iterator[Event]:
+        self._model = data.model
+        if data.context_window:
+            yield ModelDescribed(self._at, data.model, window=data.context_window)
+
+    def _turn_start(self, data: Data) -> Iterable[Event]:
+        return () if self._subagent else (PhaseChanged(self._at, "running"),)
+
+    def _turn_end(self, data: Data) -> Iterator[Event]:
+        yield from failure_notice(self._at, data.reason, self._subagent)
+        if not (self._subagent or self._busy_children):  # a child that settles starts the next turn
+            yield PhaseChanged(self._at, "waiting")
+
+    def _child_started(self, data: Data) -> Iterable[Event]:
+        if data.mode == "continuable":
+            self._busy_children.add(data.child_id)
+        return ()
+
+    def _resumed(self, data: Data) -> Iterable[Event]:
+        self._busy_children.clear()
+        return ()
+
+    HANDLERS: ClassVar[dict[str, Callable[["Thread", Data], Iterable[Event]]]] = {
+        "assistant/chunk": _chunk,
+        "assistant/attempt": _end_attempt,
+        "assistant/message": _reply,
+        "llm/retry": _retry,
+        "step/end": _end_attempt,
+        "user/message": _user_message,
+        "tool/call": _tool_call,
+        "tool/result": _tool_result,
+        # Calls made by a program that the model wrote, under their old and new names
+        "tool/code-dispatch-start": _tool_call,
+        "tool/code-dispatch": _tool_result,
+        "tool/ptc-dispatch-start": _tool_call,
+        "tool/ptc-dispatch": _tool_result,
+        "compaction/summary": _compaction,
+        "compaction/end": _compaction_end,
+        "request/context": _route,
+        "turn/start": _turn_start,
+        "turn/end": _turn_end,
+        "subagent/catalog": _child_started,
+        "session/end-seed": _resumed,
+    }
+
+
+def failure_notice(at: float, reason: Reason | None, subagent: str = "") -> Iterator[Event]:
+    if reason and reason.error:
+        cause = reason.error if isinstance(reason.error, str) else reason.error.message
+        yield transcript.output(at, "notice", f"The turn failed: {cause}", subagent)
+
+
+def _streamed_tokens(data: Data) -> Tokens | None:
+    chunks = (entry.chunk for entry in reversed(_stream(data.stream)))
+    return next((chunk.usage for chunk in chunks if chunk and chunk.usage), None)
 
 
 class SessionLog(Decoder[Row]):

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from flipwatch.agents.dsh.rows import Block, Reason, Row, Tokens, text_of
-from flipwatch.agents.dsh.thread import Thread, failure_notice
+from flipwatch.agents.dsh.session_log import Thread, failure_notice
 from flipwatch.agents.dsh.tools import Tools
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder

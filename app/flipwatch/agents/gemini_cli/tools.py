@@ -3,13 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from flipwatch.agents.gemini_cli.rows import FileDiff
+from msgspec import Struct
+
 from flipwatch.agents.tools import Call, ToolTable, ToolTracker
 from flipwatch.diffs.edits import changes_in_patch, edit_of
 from flipwatch.model.events import Edit
 
 _WRAPPING = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: .*)$\n?", re.MULTILINE)
 _FAILED_COMMAND = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
+
+
+class FileDiff(Struct, rename="camel", gc=False):
+    file_path: str = ""
+    file_diff: str = ""
+    is_new_file: bool = False
 
 
 class Tools(ToolTracker[FileDiff]):

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in
-from flipwatch.agents.opencode.database import is_database, main_sessions, session_named, snapshot
-from flipwatch.agents.opencode.session_log import SessionLog
-from flipwatch.agents.opencode.stream import Stream
+from flipwatch.agents.opencode.database import SessionLog, is_database, main_sessions, session_named, snapshot
+from flipwatch.agents.opencode.thread import Stream
 from flipwatch.model.errors import UserError
 
 

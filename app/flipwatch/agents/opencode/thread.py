@@ -3,14 +3,25 @@
 import re
 from collections.abc import Iterator
 
+import msgspec
 from msgspec import Raw
 
-from flipwatch.agents.opencode.rows import Failure, Message, Part, PatchedFile, ToolMetadata, ToolState
+from flipwatch.agents.opencode.rows import Failure, Line, Message, Part, PatchedFile, ToolMetadata, ToolState
 from flipwatch.agents.tools import Call, ToolTable, ToolTracker
 from flipwatch.diffs.edits import changes_in_patch, edit_of
 from flipwatch.logs import transcript
-from flipwatch.logs.decoder import parser_with_defaults
-from flipwatch.model.events import Accuracy, CallKind, Compaction, Edit, Event, ModelCall, Phase, PhaseChanged
+from flipwatch.logs.decoder import Decoder, parser_with_defaults
+from flipwatch.model.events import (
+    Accuracy,
+    CallKind,
+    Compaction,
+    Edit,
+    Event,
+    ModelCall,
+    Phase,
+    PhaseChanged,
+    SessionStarted,
+)
 
 _QUOTED = re.compile(r'\A"((?:\\"|[^"])*+)"$', re.MULTILINE)
 """`opencode run` quotes an operand that has spaces. Its stdin may follow on the next line."""
@@ -125,3 +136,36 @@ class Thread:
             yield Compaction(at)
         if part.reason not in ("tool-calls", "unknown"):
             yield from self._enter(at, "waiting")
+
+
+class Stream(Decoder[Line]):
+    """The output of `opencode run --format json`. It names no model and leaves out subagents."""
+
+    rows = msgspec.json.Decoder(Line)
+    row_types = frozenset({"step_start", "step_finish", "text", "reasoning", "tool_use", "error"})
+
+    def __init__(self) -> None:
+        self._thread = Thread("")
+
+    def decode(self, row: Line) -> Iterator[Event]:
+        if row.type not in self.row_types or not row.session:
+            return
+        self.at = row.timestamp / 1000 or self.at
+        if row.session != self._thread.session:
+            self._thread = Thread(row.session)
+            yield SessionStarted(self.at, row.session, "opencode")
+        if row.error:
+            yield from self._thread.fail(self.at, row.error)
+        elif row.part:
+            yield from self._part(self._thread, row.part)
+
+    def _part(self, thread: Thread, part: Part) -> Iterator[Event]:
+        if thread.tools.table.kinds.get(part.tool) == "delegate":
+            thread.accuracy = "lower-bound"
+        if part.metadata and part.metadata.compaction_continue:
+            yield Compaction(self.at)
+        folder = thread.tools.folder
+        events = list(thread.decode(self.at, part.id, part, Message()))
+        if thread.tools.folder and not folder:
+            yield SessionStarted(self.at, thread.session, "opencode", thread.tools.folder)
+        yield from events

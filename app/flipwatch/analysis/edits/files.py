@@ -1,5 +1,6 @@
 """Each file's edits, and whether they go in circles."""
 
+import re
 from copy import copy
 from string import ascii_uppercase
 from typing import Literal, Self
@@ -10,11 +11,21 @@ from msgspec.structs import replace
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.edits.flips import Flips
-from flipwatch.analysis.edits.generated import is_generated
 from flipwatch.analysis.edits.reversals import Story, TrackedHunk
 from flipwatch.model.events import Edit
 from flipwatch.model.text import one_line
 
+_GENERATED = re.compile(
+    r"""
+    (?:^|/) (?: node_modules | __pycache__ | __snapshots__ | __generated__ | generated | dist
+              | \.venv | \.next | site-packages | [^/]+\.egg-info ) /
+    | (?:^|/) (?: go\.sum | go\.work\.sum | npm-shrinkwrap\.json | Package\.resolved | pylock\.toml ) $
+    | \. (?: lock | lockb | lockfile | snap | map | pyc | log | tsbuildinfo ) $
+    | [.-] lock \. (?: json | ya?ml | hcl ) $
+    | (?: \.min | \.pb | \.pb\.gw | _pb2 | _pb2_grpc | [._]generated | [._]gen | \.g | \.freezed ) \.\w+ $
+    """,
+    re.VERBOSE,
+)
 FileState = Literal["calm", "wobbling", "oscillating"]
 
 WOBBLING_AT, OSCILLATING_AT = 2, 3
@@ -164,6 +175,11 @@ class FileHistory(Copyable):
             if not (mark := self.marks[edit - 1]).design:
                 letter = self._letters.setdefault(design, ascii_uppercase[len(self._letters) % 26])
                 self.marks[edit - 1] = replace(mark, design=letter)
+
+
+def is_generated(path: str) -> bool:
+    """Whether the path is that of a file that a program writes."""
+    return _GENERATED.search(path) is not None
 
 
 def _circling(step: TrackedHunk) -> Story:

@@ -1,7 +1,9 @@
 """Lay the page out. It runs no script and loads nothing."""
 
 from collections.abc import Iterator, Sequence
+from difflib import unified_diff
 from importlib.resources import files
+from itertools import islice
 
 from flipwatch.analysis.composition import FLOOR, UNATTRIBUTED, composition
 from flipwatch.analysis.cost.sessions import sessions
@@ -9,19 +11,21 @@ from flipwatch.analysis.cost.what_if import verdict
 from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import Finding, findings
 from flipwatch.analysis.state import RunState
-from flipwatch.model.events import Event
-from flipwatch.model.text import one_line
+from flipwatch.model.events import Change, Edit, Event, Output, Prompt, Rotation, ToolCall, ToolResult
+from flipwatch.model.text import abridge, one_line
 from flipwatch.model.units import counted, format_clock, format_dollars, format_size
 from flipwatch.reports import wording
 from flipwatch.reports.html import charts
 from flipwatch.reports.html.markup import Child, Markup, table, tag
-from flipwatch.reports.html.transcript import transcript
 
 _MOST_FILES = 25
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 )
+_MOST_ENTRIES = 5_000
+_LONGEST_TEXT = 8_000
+_LINE_KINDS = {"+": "added", "-": "removed"}
 
 
 def render(state: RunState, with_content: bool, events: Sequence[Event]) -> str:
@@ -33,7 +37,7 @@ def render(state: RunState, with_content: bool, events: Sequence[Event]) -> str:
         "Spend": _spend(state, found),
         "What fills the context": _composition(state),
         "Sessions": _sessions(state),
-        "Transcript": transcript(state, events if with_content else ()),
+        "Transcript": _transcript(state, events if with_content else ()),
     }
     bodies = {title: list(body) for title, body in sections.items()}
     content = "This page holds" if with_content else "This page leaves out"
@@ -168,3 +172,48 @@ def _sessions(state: RunState) -> Iterator[Markup]:
     if compared := sessions(state):
         yield table(wording.SESSION_COLUMNS, (wording.session_row(*each) for each in enumerate(compared, 1)))
     yield from (tag("p", sentence) for sentence in wording.rotation(state))
+
+
+def _transcript(state: RunState, events: Sequence[Event]) -> Iterator[Markup]:
+    """The prompts, replies, commands and changes, for a page that was asked to hold them."""
+    shown = [
+        event
+        for event in events
+        if isinstance(event, Prompt | Output | ToolCall | ToolResult | Edit | Rotation)
+    ]
+    half = _MOST_ENTRIES // 2
+    if (left_out := len(shown) - _MOST_ENTRIES) > 0:
+        yield from _entries(state, shown[:half])
+        yield tag("p", f"{left_out:,} entries are left out here; flipwatch replay shows them.", class_="note")
+        shown = shown[-half:]
+    yield from _entries(state, shown)
+
+
+def _entries(state: RunState, events: Sequence[Event]) -> Iterator[Markup]:
+    for event in events:
+        match event:
+            case Prompt(text=text) if text:
+                yield _entry(event, "prompt", abridge(text, _LONGEST_TEXT), "prompt")
+            case Rotation(handoff=text) if text:
+                yield _entry(event, "handoff", abridge(text, _LONGEST_TEXT), "prompt")
+            case Output(text=text) if text:
+                yield _entry(event, event.kind, text, event.kind)
+            case ToolCall():
+                yield _entry(event, event.name, state.relative(event.target), "tool")
+            case ToolResult(text=text) if text:
+                yield _entry(event, "failed" if event.failure else "", text, "result")
+            case Edit():
+                title = tag("summary", f"{state.relative(event.path)}  +{event.added} −{event.removed}")
+                yield _entry(event, "changed", tag("details", title, map(_diff, event.changes)), "tool")
+
+
+def _entry(event: Event, who: str, body: Child, kind: str) -> Markup:
+    return tag(
+        "div", tag("time", format_clock(event.at)), tag("b", who), tag("div", body), class_=f"entry {kind}"
+    )
+
+
+def _diff(change: Change) -> Markup:
+    old, new = (abridge(text, _LONGEST_TEXT).splitlines() for text in (change.old, change.new))
+    lines = (line for line in islice(unified_diff(old, new, lineterm=""), 2, None) if line[0] != "@")
+    return tag("pre", (tag("span", line + "\n", class_=_LINE_KINDS.get(line[0], "")) for line in lines))

@@ -1,10 +1,13 @@
-"""Read what aider prints, which it also copies to its chat history."""
+"""Decode what aider prints, which it also copies to its chat history, and its analytics log."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct, field
 
 from flipwatch.agents.stored import first_bytes
 from flipwatch.diffs.edits import edit_of
@@ -12,8 +15,8 @@ from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
 from flipwatch.logs.growing_file import GrowingFile
 from flipwatch.logs.records import Line, LineSplitter
-from flipwatch.model.events import Event, ModelCall, SessionStarted
-from flipwatch.model.usage import Usage
+from flipwatch.model.events import Accuracy, Event, ModelCall, PhaseChanged, SessionStarted
+from flipwatch.model.usage import Count, Usage
 
 _NUMBER = r"(\d{1,9}(?:\.\d)?k?)"
 _TOKENS = re.compile(
@@ -135,3 +138,52 @@ class History:
             self._replies.setdefault((report.sent, report.received), []).append(reply)
         elif not self._model and "--no-stream" in notice.split():  # it opens with the command line
             self._streams = False
+
+
+class _Properties(Struct, gc=False):
+    main_model: str | None = None
+    prompt_tokens: Count = 0
+    completion_tokens: Count = 0
+
+
+class _Row(Struct, gc=False):
+    event: str = ""
+    time: Annotated[float, Meta(ge=0, le=2**33)] = 0.0
+    properties: _Properties = field(default_factory=_Properties)
+
+
+class Analytics(Decoder[_Row]):
+    """The analytics log has each call's unrounded counts, but not the cache's share."""
+
+    rows = msgspec.json.Decoder(_Row)
+    row_types = frozenset({"None"})  # no row has a `type`, so any that does not parse is damaged
+
+    def __init__(self, name: str, history: Path | None) -> None:
+        self._name, self._history = name, History(history) if history else None
+        self._session = ""
+        self._launches = self._calls = 0
+
+    def decode(self, row: _Row) -> Iterator[Event]:
+        self.at = row.time or self.at
+        if row.event == "launched":
+            self._session = ""
+        elif row.event in ("message_send_starting", "message_send"):
+            if not self._session:
+                self._launches += 1
+                self._session = self._name if self._launches == 1 else f"{self._name}-{self._launches}"
+                yield SessionStarted(self.at, self._session, "aider")
+            if row.event == "message_send":
+                yield self._call(row.properties)
+            yield PhaseChanged(self.at, "waiting" if row.event == "message_send" else "running")
+
+    def _call(self, counts: _Properties) -> ModelCall:
+        self._calls += 1
+        sent, received = counts.prompt_tokens, counts.completion_tokens
+        usage, model = Usage(sent, output=received), counts.main_model or ""
+        accuracy: Accuracy = "estimated"
+        if self._history and (reply := self._history.take(sent, received)):
+            usage, accuracy = reply.report.split(sent, received), "exact" if reply.is_exact else accuracy
+            if model == "None" or model.endswith("/REDACTED"):  # models that aider does not list
+                model = reply.model
+        id = f"{self._session}:{self._calls}"
+        return ModelCall(self.at, id, self._session, model, usage, accuracy=accuracy)
