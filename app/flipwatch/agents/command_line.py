@@ -107,6 +107,9 @@ class CommandLine:
         end = next((i for i, part in enumerate(self.parts) if part.option == "--"), len(self.parts))
         return self._splice(end, end, Part(words, words[0]))
 
+    def with_first(self, part: Part) -> CommandLine:
+        return self._splice(0, 0, part)
+
     def with_prompt(self, prompt: str) -> CommandLine:
         """Put the prompt where the old one stood, or else where no option can swallow it."""
         if (index := self._prompt_index()) is not None:

@@ -52,7 +52,7 @@ class _Row(Struct):
 class UsageLines(Decoder[_Row]):
     rows = msgspec.json.Decoder(_Row, strict=False)  # some programs write counts as 1000.0 or "1000"
 
-    def __init__(self, session: str) -> None:
+    def __init__(self, session: str = "command") -> None:
         self._session = session
         self._calls = 0
 
@@ -70,12 +70,10 @@ class UsageLines(Decoder[_Row]):
 
 class GenericFormat(LogFormat):
     name = "command"
+    stream_decoder = UsageLines
     logs_tools = False
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         holders = (row, row.get("message"), row.get("response"))
         has_usage = any(isinstance(h, dict) and isinstance(h.get("usage"), dict) for h in holders)
         return "stream" if has_usage else None
-
-    def stream_decoder(self) -> UsageLines:
-        return UsageLines(self.name)

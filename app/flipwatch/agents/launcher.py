@@ -1,8 +1,10 @@
 """What flipwatch must know to start, find, stop and resume an agent's program."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
+from uuid import uuid4
 
 from psutil import Process
 
@@ -24,6 +26,11 @@ class Launch:
     log_places: Environment = field(default_factory=dict)
     """Where the command's options move its logs, as the variables that would do the same."""
 
+    @classmethod
+    def in_new_session(cls, command: CommandLine) -> "Launch":
+        session_id = str(uuid4())
+        return cls(command.with_option("--session-id", session_id), session_id, is_new=True)
+
 
 class Launcher:
     format: LogFormat
@@ -33,8 +40,16 @@ class Launcher:
     must_be_killed: ClassVar[bool] = False
     """Only SIGKILL leaves its session resumable."""
     names_its_session: ClassVar[bool] = False
-    """`session_of` always knows, so a new session in a known process needs no guessing."""
+    """`session_of` can always tell which session a process is in, so it never has to be guessed."""
     takes_prompt_on_stdin: ClassVar[bool] = True
+    session_options: ClassVar[tuple[str, ...]] = ()
+    """The options that resume or name a session."""
+    resume_arguments: ClassVar[str] = ""
+    """What the user types to continue the session `{id}`."""
+    model_options: ClassVar[tuple[str, ...]] = ()
+    listed_model: ClassVar[str] = ".+"
+    """A pattern that finds, in that option's value, a name that a price list could hold."""
+    host_arguments: ClassVar[tuple[str, ...]] = ()
 
     @property
     def name(self) -> str:
@@ -56,7 +71,7 @@ class Launcher:
 
     def serves_others(self, process: Process) -> bool:
         """Whether this is a shared host of sessions, which must never be signalled."""
-        return False
+        return any(word in self.host_arguments for word in process.cmdline())
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         """Never change a permission or the sandbox. Raise UserError if the run could not be supervised."""
@@ -68,11 +83,16 @@ class Launcher:
 
     def model_in(self, command: CommandLine) -> str | None:
         """The model that the command asks for, if it names one that can be looked up in a price list."""
-        return None
+        name = re.search(self.listed_model, command.value_of(*self.model_options) or "")
+        return name[0] if name else None
+
+    def normalised(self, command: CommandLine) -> CommandLine:
+        """The same command, arranged so that its prompt can be read and replaced as one part."""
+        return command
 
     def fresh(self, command: CommandLine) -> CommandLine:
         """The command without whatever resumes or names a session."""
-        return command
+        return self.normalised(command).without(*self.session_options)
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
         """Answers one more prompt in that session and exits, even if `command` is interactive."""
@@ -80,4 +100,4 @@ class Launcher:
 
     def resume_hint(self, session_id: str) -> list[str] | None:
         """The arguments with which the user continues that session."""
-        return None
+        return [word.format(id=session_id) for word in self.resume_arguments.split()] or None

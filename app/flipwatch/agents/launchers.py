@@ -21,15 +21,7 @@ class _AnyCommand(Launcher):
     syntax = Syntax(operand_is_prompt=False)
 
 
-AGENTS: tuple[Launcher, ...] = (
-    ClaudeCode(),
-    Codex(),
-    GeminiCli(),
-    DeepSeekHarness(),
-    OpenCode(),
-    Pi(),
-    Aider(),
-)
+AGENTS = (ClaudeCode(), Codex(), GeminiCli(), DeepSeekHarness(), OpenCode(), Pi(), Aider())
 GENERIC = _AnyCommand()
 MUST_BE_KILLED = tuple(name for agent in AGENTS if agent.must_be_killed for name in agent.programs)
 _BY_PROGRAM = {name: agent for agent in AGENTS for name in agent.programs}
@@ -44,7 +36,7 @@ def agent_named(name: str) -> Launcher:
 
 
 def recognise_command(argv: Sequence[str], named: Launcher | None = None) -> tuple[Launcher, CommandLine]:
-    """`named` is the user's word for what it is."""
+    """`named` is the agent that the user says it is."""
     index = program_index(argv, named.programs if named else _BY_PROGRAM)
     agent = named or (GENERIC if index is None else _BY_PROGRAM[program_name(argv[index])])
     start = (index or 0) + 1

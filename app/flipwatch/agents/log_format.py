@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from flipwatch.agents.stored import modified_time
 from flipwatch.logs.decoder import Decoder
 from flipwatch.logs.log import JsonLinesLog, Log
 
@@ -35,6 +36,9 @@ class Session:
 
 class LogFormat:
     name: ClassVar[str]
+    log_decoder: Callable[[Path], Decoder[Any]]
+    stream_decoder: Callable[[], Decoder[Any]]
+    """Decodes its machine-readable stdout."""
     logs_tools: ClassVar[bool] = True
     """Its log shows each tool call, so that other people's edits can be told from its own."""
     logs_call_after_tools: ClassVar[bool] = False
@@ -46,13 +50,6 @@ class LogFormat:
         """Whether this row, from near the start of a file, proves it this agent's log or saved stdout."""
         return None
 
-    def log_decoder(self, path: Path) -> Decoder[Any]:
-        raise NotImplementedError
-
-    def stream_decoder(self) -> Decoder[Any]:
-        """A decoder of its machine-readable stdout."""
-        raise NotImplementedError
-
     def open(self, session: Session) -> Log:
         return JsonLinesLog(session.path, lambda: self.log_decoder(session.path))
 
@@ -60,13 +57,20 @@ class LogFormat:
         """The session that a path stands for, where that is not simply a JSON Lines file."""
         return None
 
-    def sessions(self, environment: Environment) -> Iterator[Session]:
-        """Every stored main session, as cheaply as possible."""
+    def session(self, id: str, path: Path) -> Session:
+        return Session(self, id, path, modified_time(path))
+
+    def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
+        """Every stored main session, as cheaply as possible. With a `wanted` id, others may be left out."""
         return iter(())
 
     def find(self, session_id: str, environment: Environment) -> Session | None:
-        return next((session for session in self.sessions(environment) if session.id == session_id), None)
+        return next((each for each in self.sessions(environment, session_id) if each.id == session_id), None)
 
 
 def home_in(environment: Environment) -> Path:
     return Path(environment.get("HOME") or Path.home())
+
+
+def newest(sessions: Iterable[Session]) -> Session | None:
+    return max(sessions, key=lambda session: session.modified, default=None)

@@ -12,6 +12,7 @@ HISTORY_NAME = ".aider.chat.history.md"
 
 class AiderFormat(LogFormat):
     name = "aider"
+    stream_decoder = Chat
     logs_tools = False
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
@@ -19,9 +20,6 @@ class AiderFormat(LogFormat):
 
     def log_decoder(self, path: Path) -> Analytics:
         return Analytics(path.stem, next(path.parent.glob(f"*{HISTORY_NAME[1:]}"), None))
-
-    def stream_decoder(self) -> Chat:
-        return Chat()
 
     def session_in(self, path: Path) -> Session | None:
         return Session(self, path.stem, path) if is_chat(path) else None

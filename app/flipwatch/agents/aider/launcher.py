@@ -19,6 +19,10 @@ _LOG_OPTION = "--analytics-log"
 class Aider(Launcher):
     format = AiderFormat()
     programs = ("aider", "aider-chat")
+    session_options = ("--restore-chat-history", "-f", "--message-file")
+    resume_arguments = "--restore-chat-history"
+    model_options = ("--model",)
+    listed_model = ".*[-/].*"  # `sonnet` is an alias
     syntax = Syntax(
         one_value="--aiderignore --alias --analytics-log --analytics-posthog-host"
         " --analytics-posthog-project-api-key --anthropic-api-key --api-key --apply --assistant-output-color"
@@ -41,10 +45,8 @@ class Aider(Launcher):
     def session_of(self, process: Process) -> Session | None:
         if not (log := self._path_given(process, _LOG_OPTION)):
             return None
-        history = (
-            self._path_given(process, "--chat-history-file")
-            or repository_top(Path(process.cwd())) / HISTORY_NAME
-        )
+        chosen = self._path_given(process, "--chat-history-file")
+        history = chosen or repository_top(Path(process.cwd())) / HISTORY_NAME
         return Session(self.format, log.stem, log, modified_time(log), second_file=history)
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
@@ -55,16 +57,6 @@ class Aider(Launcher):
 
     def variables_for_scripts(self, scratch: Path) -> dict[str, str]:
         return {"AIDER_ANALYTICS_LOG": str(scratch / f"aider-{os.urandom(8).hex()}.jsonl")}
-
-    def model_in(self, command: CommandLine) -> str | None:
-        model = command.value_of("--model")
-        return model if model and ("-" in model or "/" in model) else None  # `sonnet` is an alias
-
-    def fresh(self, command: CommandLine) -> CommandLine:
-        return command.without("--restore-chat-history", "-f", "--message-file")
-
-    def resume_hint(self, session_id: str) -> list[str]:
-        return ["--restore-chat-history"]
 
     def _path_given(self, process: Process, option: str) -> Path | None:
         variable = "AIDER" + option[1:].replace("-", "_").upper()

@@ -1,7 +1,6 @@
 """Claude Code as a program: its options, its process, and how to start and resume it."""
 
 from pathlib import Path
-from uuid import uuid4
 
 import msgspec
 from psutil import Process
@@ -25,6 +24,10 @@ class ClaudeCode(Launcher):
     format = ClaudeCodeFormat()
     programs = ("claude", "claude-code")
     names_its_session = True
+    session_options = (*_RESUMING, "--session-id")
+    resume_arguments = "--resume {id}"
+    model_options = ("--model",)
+    listed_model = ".*-.*"  # `opus` and the like are aliases
     syntax = Syntax(
         one_value="--agent --agents --append-system-prompt --append-system-prompt-file --autocompact"
         " --debug-file --effort --environment --fallback-model --input-format --json-schema --max-budget-usd"
@@ -53,22 +56,11 @@ class ClaudeCode(Launcher):
         if command.has(*_RESUMING):
             resumed = "" if command.has("--fork-session") else command.value_of("--resume", "-r")
             return Launch(command, resumed or "")
-        session_id = str(uuid4())
-        return Launch(command.with_option("--session-id", session_id), session_id, is_new=True)
-
-    def model_in(self, command: CommandLine) -> str | None:
-        model = command.value_of("--model")
-        return model if model and "-" in model else None  # `opus` and the like are aliases
-
-    def fresh(self, command: CommandLine) -> CommandLine:
-        return command.without(*_RESUMING, "--session-id")
+        return Launch.in_new_session(command)
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine:
         resumed = self.fresh(command).without("-p", "--print", "--input-format", "--json-schema")
         return resumed.with_prompt(prompt).with_option("--resume", session_id).with_option("-p")
-
-    def resume_hint(self, session_id: str) -> list[str]:
-        return ["--resume", session_id]
 
 
 def _record_of(process: Process) -> _ProcessRecord | None:

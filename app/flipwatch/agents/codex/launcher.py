@@ -14,8 +14,7 @@ from flipwatch.agents.log_format import Session
 from flipwatch.model.errors import UserError
 
 _HEADLESS = ("exec", "e", "review")
-_HOSTS = ("app-server", "mcp-server", "exec-server", "remote-control")
-_RESUMING = ("resume", "fork", "--last", "--all", "--include-non-interactive")
+_RESUMING = ("resume", "fork")
 _NOT_FOR_A_FOLLOW_UP = (
     *("--no-daemon", "--no-alt-screen", "--search", "-a", "--ask-for-approval"),  # unknown to `exec`
     *("--uncommitted", "--base", "--commit", "--title", "--worktree", "-i", "--image"),
@@ -24,8 +23,12 @@ _NOT_FOR_A_FOLLOW_UP = (
 
 
 class Codex(Launcher):
-    format: CodexFormat = CodexFormat()
+    format = CodexFormat()
     programs = ("codex",)
+    session_options = (*_RESUMING, "--last", "--all", "--include-non-interactive")
+    resume_arguments = "resume {id}"
+    model_options = ("-m", "--model")
+    host_arguments = ("app-server", "mcp-server", "exec-server", "remote-control")
     syntax = Syntax(
         one_value="-a --ask-for-approval --add-dir --base -c --config -C --cd --color --commit"
         " --cyber-access-program --disable --enable --env --local-provider -m --model -o"
@@ -40,26 +43,29 @@ class Codex(Launcher):
         written = {Path(file.path) for file in process.open_files() if getattr(file, "mode", "a") != "r"}
         threads = [store.thread_in(path) for path in written if store.is_rollout(path.name)]
         main = [thread for thread in threads if thread and not thread.is_subagent]
-        return self.format.session(main[0]) if len(main) == 1 else None
-
-    def serves_others(self, process: Process) -> bool:
-        return any(word in _HOSTS for word in process.cmdline())
+        return self.format.session(main[0].id, main[0].path) if len(main) == 1 else None
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         if command.has("--cloud", "--remote"):
             raise UserError("that option moves Codex out of this process, where no limit could stop it")
-        command = _with_session_as_option(command)
-        if not (_is_headless(command) or command.has("--no-daemon")):
+        command = self.normalised(command)
+        if command.first_operand not in _HEADLESS and not command.has("--no-daemon"):
             # The shared daemon would go on working after the terminal's process is stopped.
-            command = replace(command, parts=(Part(("--no-daemon",), "--no-daemon"), *command.parts))
+            command = command.with_first(Part(("--no-daemon",), "--no-daemon"))
         resumed = command.value_of("resume") or ""
         return Launch(command, resumed if created_at(resumed) else "")  # it may be a session's name
 
-    def model_in(self, command: CommandLine) -> str | None:
-        return command.value_of("-m", "--model")
-
-    def fresh(self, command: CommandLine) -> CommandLine:
-        return _with_session_as_option(command).without(*_RESUMING)
+    def normalised(self, command: CommandLine) -> CommandLine:
+        """Join `resume` or `fork` with the session after it, which would otherwise pass for the prompt."""
+        parts = list(command.parts)
+        operands = command.operand_places[1 if command.first_operand in _HEADLESS else 0 :]
+        if command.has(*_RESUMING) or not operands or parts[operands[0]].value not in _RESUMING:
+            return command
+        words = parts[operands[0]].words
+        if len(operands) > 1 and not command.has("--last"):
+            words += parts.pop(operands[1]).words
+        parts[operands[0]] = Part(words, words[0])
+        return replace(command, parts=tuple(parts))
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
         if command.has("--ephemeral"):
@@ -69,23 +75,3 @@ class Codex(Launcher):
         words = [word for part in options.parts for word in part.words]
         arguments = ["exec", *words, "--skip-git-repo-check", "resume", session_id, prompt]
         return CommandLine.parse(command.program, arguments, self.syntax)
-
-    def resume_hint(self, session_id: str) -> list[str]:
-        return ["resume", session_id]
-
-
-def _is_headless(command: CommandLine) -> bool:
-    return command.first_operand in _HEADLESS
-
-
-def _with_session_as_option(command: CommandLine) -> CommandLine:
-    """Join `resume` or `fork` with the session that it names, which would otherwise pass for the prompt."""
-    parts = list(command.parts)
-    operands = command.operand_places[1 if _is_headless(command) else 0 :]
-    if command.has("resume", "fork") or not operands or parts[operands[0]].value not in ("resume", "fork"):
-        return command
-    words = parts[operands[0]].words
-    if len(operands) > 1 and not command.has("--last"):
-        words += parts.pop(operands[1]).words
-    parts[operands[0]] = Part(words, words[0])
-    return replace(command, parts=tuple(parts))

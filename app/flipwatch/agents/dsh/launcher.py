@@ -9,8 +9,6 @@ from flipwatch.agents.dsh.format import DeepSeekHarnessFormat
 from flipwatch.agents.launcher import Launch, Launcher
 from flipwatch.agents.log_format import Session
 
-_HOSTS = ("web", "desktop", "acp", "sdk")
-_RESUMING = ("--session-id", "--resume")
 _RUNTIME = "deepseek-harness-sdk-runtime"  # the Python package's `dsh` becomes this program
 
 
@@ -18,9 +16,11 @@ class DeepSeekHarness(Launcher):
     format: DeepSeekHarnessFormat = DeepSeekHarnessFormat()
     programs = ("dsh", *(f"{_RUNTIME}-{os}-{cpu}" for os in ("linux", "macos") for cpu in ("x64", "arm64")))
     names_its_session = True
+    session_options = ("--session-id", "--resume")
+    resume_arguments = "--profile headless --session-id {id} Continue."
     syntax = Syntax(
         one_value="--profile --from-default-profile --patch --session-id --resume",
-        subcommands=" ".join(("headless", "tui", "plugin", *_HOSTS)),
+        subcommands="headless tui plugin web desktop acp sdk",
     )
 
     def session_of(self, process: Process) -> Session | None:
@@ -38,25 +38,18 @@ class DeepSeekHarness(Launcher):
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         """A new session's id cannot be chosen; the lock that the process holds names it."""
-        return Launch(_with_whole_task(command), command.value_of(*_RESUMING) or "")
+        return Launch(self.normalised(command), command.value_of(*self.session_options) or "")
 
-    def fresh(self, command: CommandLine) -> CommandLine:
-        return _with_whole_task(command).without(*_RESUMING)
+    def normalised(self, command: CommandLine) -> CommandLine:
+        if _profile(command) != "headless":
+            return command
+        return command.with_operands_joined(command.operand_places[0 if command.has("--profile") else 1 :])
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
         if _profile(command) != "headless":
             return None  # another profile has other permissions
         return self.fresh(command).with_prompt(prompt).with_option("--session-id", session_id)
 
-    def resume_hint(self, session_id: str) -> list[str]:
-        return ["--profile", "headless", "--session-id", session_id, "Continue."]
-
 
 def _profile(command: CommandLine) -> str:
     return command.value_of("--profile") or command.first_operand
-
-
-def _with_whole_task(command: CommandLine) -> CommandLine:
-    if _profile(command) != "headless":
-        return command
-    return command.with_operands_joined(command.operand_places[0 if command.has("--profile") else 1 :])

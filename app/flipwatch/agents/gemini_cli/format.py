@@ -9,7 +9,6 @@ from flipwatch.agents.gemini_cli import store
 from flipwatch.agents.gemini_cli.session_log import SessionLog
 from flipwatch.agents.gemini_cli.stream import Stream
 from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in
-from flipwatch.agents.stored import modified_time
 from flipwatch.logs.log import Log
 
 _ID_CHARACTERS_IN_NAME = 8
@@ -17,6 +16,8 @@ _ID_CHARACTERS_IN_NAME = 8
 
 class GeminiCliFormat(LogFormat):
     name = "gemini-cli"
+    log_decoder = SessionLog
+    stream_decoder = Stream
     stream_totals_are_per_launch = True
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
@@ -26,30 +27,15 @@ class GeminiCliFormat(LogFormat):
         is_start = kind == "init" and "session_id" in row and "timestamp" in row
         return "stream" if is_start or (kind == "tool_use" and "tool_id" in row) else None
 
-    def log_decoder(self, path: Path) -> SessionLog:
-        return SessionLog(path)
-
-    def stream_decoder(self) -> Stream:
-        return Stream()
-
     def session_in(self, path: Path) -> Session | None:
-        return self._session(store.id_in(path), path) if store.is_document(path) else None
+        return self.session(store.id_in(path), path) if store.is_document(path) else None
 
     def open(self, session: Session) -> Log:
         if store.is_document(session.path):
             return store.Document(session.path, SessionLog(session.path))
         return super().open(session)
 
-    def sessions(self, environment: Environment) -> Iterator[Session]:
-        return (self._session(id, path) for id, path in store.main_logs(_home(environment)).items())
-
-    def find(self, session_id: str, environment: Environment) -> Session | None:
-        logs = store.main_logs(_home(environment), glob.escape(session_id[:_ID_CHARACTERS_IN_NAME]))
-        return self._session(session_id, logs[session_id]) if session_id in logs else None
-
-    def _session(self, id: str, path: Path) -> Session:
-        return Session(self, id, path, modified_time(path))
-
-
-def _home(environment: Environment) -> Path:
-    return Path(environment.get("GEMINI_CLI_HOME") or home_in(environment)) / ".gemini"
+    def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
+        home = Path(environment.get("GEMINI_CLI_HOME") or home_in(environment)) / ".gemini"
+        logs = store.main_logs(home, glob.escape(wanted[:_ID_CHARACTERS_IN_NAME]))
+        return (self.session(id, path) for id, path in logs.items())

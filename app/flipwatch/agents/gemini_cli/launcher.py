@@ -1,9 +1,7 @@
 """Gemini CLI as a program: its options, its process, and how to start and resume it."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
-from uuid import uuid4
 
 from psutil import Process
 
@@ -12,13 +10,17 @@ from flipwatch.agents.gemini_cli.format import GeminiCliFormat
 from flipwatch.agents.launcher import Launch, Launcher
 from flipwatch.agents.log_format import Session
 
-_RESUMING = ("--resume", "-r", "--session-file")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 class GeminiCli(Launcher):
     format = GeminiCliFormat()
     programs = ("gemini", "gemini-cli")
+    session_options = ("--resume", "-r", "--session-file", "--session-id")
+    resume_arguments = "--resume {id}"
+    model_options = ("-m", "--model")
+    listed_model = "^(gemini|gemma)-.*"  # not `auto` or `pro`
+    host_arguments = ("--acp", "--experimental-acp")
     syntax = Syntax(
         one_value="--admin-policy --allowed-mcp-server-names --allowed-tools --approval-mode --delete-session"
         " -e --extensions --include-directories -m --model -o --output-format --policy --session-file"
@@ -35,32 +37,20 @@ class GeminiCli(Launcher):
         session_id = _session_named_in(command) if command.has("-p", "--prompt") else ""
         return self.format.find(session_id, process.environ()) if session_id else None
 
-    def serves_others(self, process: Process) -> bool:
-        return any(word in ("--acp", "--experimental-acp") for word in process.cmdline())
-
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
-        if is_new := not command.has(*_RESUMING, "--session-id"):
-            command = command.with_option("--session-id", str(uuid4()))
-        return Launch(command, _session_named_in(command), is_new=is_new)
+        if command.has(*self.session_options):
+            return Launch(command, _session_named_in(command))
+        return Launch.in_new_session(command)
 
-    def model_in(self, command: CommandLine) -> str | None:
-        model = command.value_of("-m", "--model")
-        return model if model and model.startswith(("gemini-", "gemma-")) else None  # not `auto` or `pro`
-
-    def fresh(self, command: CommandLine) -> CommandLine:
-        command = command.without(*_RESUMING, "--session-id")
+    def normalised(self, command: CommandLine) -> CommandLine:
         if len(words := command.operands) > 1:  # all of them together are the prompt
-            options = command.without_operands()
-            return replace(options, parts=(Part((" ".join(words),)), *options.parts))
+            return command.without_operands().with_first(Part((" ".join(words),)))
         return command
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine:
         options = command.without(*self.syntax.prompt_options.split(), "-w", "--worktree", "--")
         resumed = self.fresh(options.without_operands())
         return resumed.with_option("--resume", session_id).with_option("-p", prompt)
-
-    def resume_hint(self, session_id: str) -> list[str]:
-        return ["--resume", session_id]
 
 
 def _session_named_in(command: CommandLine) -> str:

@@ -112,8 +112,8 @@ def main_sessions(database: Connection) -> list[StoredSession]:
     return _sessions(database, "parent_id IS NULL")
 
 
-def session_named(database: Connection, id: str) -> StoredSession | None:
-    return next(iter(_sessions(database, "id = ?", id)), None)
+def sessions_named(database: Connection, id: str) -> list[StoredSession]:
+    return _sessions(database, "id = ?", id)
 
 
 def children_of(database: Connection, id: str) -> list[StoredSession]:
@@ -196,7 +196,7 @@ class SessionLog:
 
     def _read(self, database: Connection, final: bool) -> Iterator[Event]:
         if not self._followed:
-            if not (main := session_named(database, self._session)):
+            if not (main := next(iter(sessions_named(database, self._session)), None)):
                 return
             self._followed[main.id] = _Followed(Thread(main.id), main.created)
             yield SessionStarted(main.created, main.id, "opencode", main.directory)

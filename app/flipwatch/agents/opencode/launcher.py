@@ -12,7 +12,6 @@ from flipwatch.agents.opencode.format import OpenCodeFormat
 from flipwatch.model.errors import UserError
 
 _SERVERS = ("serve", "web", "acp")
-_RESUMING = ("--continue", "-c", "--session", "-s", "--fork")
 _NOT_FOR_A_FOLLOW_UP = (
     "--prompt --command --file -f --title --interactive -i --mini --no-replay --replay-limit"
     " --port --hostname --mdns --mdns-domain --cors --"
@@ -22,6 +21,10 @@ _NOT_FOR_A_FOLLOW_UP = (
 class OpenCode(Launcher):
     format = OpenCodeFormat()
     programs = ("opencode", "opencode-ai", ".opencode")
+    session_options = ("--continue", "-c", "--session", "-s", "--fork")
+    resume_arguments = "--session {id}"
+    model_options = ("-m", "--model")
+    listed_model = "(?<=/).+"  # after the provider
     syntax = Syntax(
         one_value="--log-level --port --hostname --mdns-domain -m --model -s --session --agent --replay-limit"
         " --command --format --title --attach -p --password -u --username --dir --variant",
@@ -44,34 +47,24 @@ class OpenCode(Launcher):
         """A new session's id cannot be chosen."""
         if command.has("--attach") or command.first_operand == "attach":
             raise UserError("attaching leaves the work to OpenCode's server, where no limit could stop it")
-        return Launch(_with_prompt_placed(command), _resumed(command))
+        return Launch(self.normalised(command), _resumed(command))
 
-    def model_in(self, command: CommandLine) -> str | None:
-        return (command.value_of("--model", "-m") or "").partition("/")[2] or None
-
-    def fresh(self, command: CommandLine) -> CommandLine:
-        return _with_prompt_placed(command).without(*_RESUMING)
+    def normalised(self, command: CommandLine) -> CommandLine:
+        """`run` takes the prompt as its operands; the full-screen program takes it from `--prompt` alone."""
+        if command.first_operand != "run":
+            return replace(command, syntax=replace(command.syntax, operand_is_prompt=False))
+        run = replace(command, syntax=replace(command.syntax, prompt_options=""))
+        return run.with_operands_joined(run.operand_places[1:])
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
         if (subcommand := command.first_operand) in _SERVERS:
             return None
-        options = command.without(*_RESUMING, *_NOT_FOR_A_FOLLOW_UP.split()).without_operands()
+        options = command.without(*self.session_options, *_NOT_FOR_A_FOLLOW_UP.split()).without_operands()
         if subcommand and subcommand != "run":  # the full-screen program's operand is its folder
             options = options.with_option("--dir", subcommand)
         run = replace(options, parts=(Part(("run",)), *options.parts, Part((prompt,))))
-        return _with_prompt_placed(run).with_option("--session", session_id)
-
-    def resume_hint(self, session_id: str) -> list[str]:
-        return ["--session", session_id]
+        return self.normalised(run).with_option("--session", session_id)
 
 
 def _resumed(command: CommandLine) -> str:
     return "" if command.has("--fork") else command.value_of("--session", "-s") or ""
-
-
-def _with_prompt_placed(command: CommandLine) -> CommandLine:
-    """`run` takes the prompt as its operands; the full-screen program takes it from `--prompt` alone."""
-    if command.first_operand != "run":
-        return replace(command, syntax=replace(command.syntax, operand_is_prompt=False))
-    run = replace(command, syntax=replace(command.syntax, prompt_options=""))
-    return run.with_operands_joined(run.operand_places[1:])

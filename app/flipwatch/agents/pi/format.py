@@ -2,15 +2,14 @@
 
 import glob
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in
+from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in, newest
 from flipwatch.agents.pi.entries import Entries
-from flipwatch.agents.stored import modified_time, read_json
+from flipwatch.agents.stored import read_json
 
 
 class _Settings(msgspec.Struct, rename="camel"):
@@ -19,6 +18,8 @@ class _Settings(msgspec.Struct, rename="camel"):
 
 class PiFormat(LogFormat):
     name = "pi"
+    log_decoder = Entries
+    stream_decoder = Entries
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         kind, has_message = row.get("type"), isinstance(row.get("message"), dict)
@@ -28,34 +29,21 @@ class PiFormat(LogFormat):
             return "log"
         return "stream" if kind == "message_end" and has_message else None
 
-    def log_decoder(self, path: Path) -> Entries:
-        return Entries(path)
-
-    def stream_decoder(self) -> Entries:
-        return Entries()
-
-    def sessions(self, environment: Environment) -> Iterator[Session]:
-        return map(self.session, self._logs("*_*.jsonl", environment))
+    def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
+        config = _expand(environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent", environment)
+        settings = read_json(config / "settings.json", _Settings) or _Settings()
+        pattern = f"*_{glob.escape(wanted) or '*'}.jsonl"
+        logs = list(config.glob(f"sessions/*/{pattern}"))
+        if chosen := environment.get("PI_CODING_AGENT_SESSION_DIR") or settings.session_dir:
+            logs += _expand(chosen, environment).glob(pattern)
+        return map(self.session_at, dict.fromkeys(logs))
 
     def find(self, session_id: str, environment: Environment) -> Session | None:
-        sessions = map(self.session, self._logs(f"*_{glob.escape(session_id)}.jsonl", environment))
-        named = (session for session in sessions if session.id == session_id)
-        return max(named, key=lambda session: session.modified, default=None)
+        return newest(each for each in self.sessions(environment, session_id) if each.id == session_id)
 
-    def _logs(self, pattern: str, environment: Environment) -> Iterator[Path]:
-        config = _expand(environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent", environment)
-        chosen = environment.get("PI_CODING_AGENT_SESSION_DIR") or _settings(config).session_dir
-        places = (str(config), "sessions/*/"), (chosen, "")
-        found = (_expand(folder, environment).glob(inside + pattern) for folder, inside in places if folder)
-        return iter(dict.fromkeys(chain.from_iterable(found)))
-
-    def session(self, path: Path) -> Session:
-        return Session(self, path.stem.partition("_")[2], path, modified_time(path))
+    def session_at(self, path: Path) -> Session:
+        return self.session(path.stem.partition("_")[2], path)
 
 
 def _expand(path: str, environment: Environment) -> Path:
     return home_in(environment) / path[2:] if path.startswith("~/") else Path(path)
-
-
-def _settings(config: Path) -> _Settings:
-    return read_json(config / "settings.json", _Settings) or _Settings()

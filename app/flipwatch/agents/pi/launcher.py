@@ -2,8 +2,8 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from uuid import uuid4
 
 import psutil
 from psutil import Process
@@ -23,6 +23,8 @@ _THINKING_LEVEL = re.compile(r":(?:off|minimal|low|medium|high|xhigh|max)$")
 class Pi(Launcher):
     format: PiFormat = PiFormat()
     programs = ("pi", "pi-coding-agent")
+    session_options = (*_PICKING, "--session-id", "--fork")
+    resume_arguments = "--session {id}"
     syntax = Syntax(
         one_value="--provider --model --api-key --system-prompt --append-system-prompt --mode --session"
         " --session-id --fork --session-dir --agent-dir --name -n --models --tools -t --exclude-tools -xt"
@@ -37,29 +39,26 @@ class Pi(Launcher):
         for child in process.children():
             with suppress(psutil.Error):
                 if (file := child.environ().get("PI_SESSION_FILE")) and file != inherited:
-                    return self.format.session(Path(file))
+                    return self.format.session_at(Path(file))
         return None
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         if command.has("--no-session") and command.value_of("--mode") not in ("json", "rpc"):
             raise UserError("with --no-session pi records no usage: drop it, or add --mode json")
         places = {name: folder for option, name in _PLACES.items() if (folder := command.value_of(option))}
-        if (
-            command.has("--session-id", *_PICKING, "--no-session")
-            or command.first_operand in _SUBCOMMANDS.split()
-        ):
+        is_subcommand = command.first_operand in _SUBCOMMANDS.split()
+        if is_subcommand or command.has("--session-id", *_PICKING, "--no-session"):
             return Launch(command, command.value_of("--session-id") or "", log_places=places)
-        session_id = str(uuid4())
-        return Launch(command.with_option("--session-id", session_id), session_id, True, places)
+        return replace(Launch.in_new_session(command), log_places=places)
 
     def model_in(self, command: CommandLine) -> str | None:
         model = _THINKING_LEVEL.sub("", command.value_of("--model") or "").rpartition("/")[2]
         return model if "-" in model and "*" not in model else None  # `sonnet` and the like are patterns
 
-    def fresh(self, command: CommandLine) -> CommandLine:
+    def normalised(self, command: CommandLine) -> CommandLine:
         """Each operand is a turn of its own, unless it attaches a file."""
         turns = [place for place in command.operand_places if not command.parts[place].value.startswith("@")]
-        return command.with_operands_joined(turns, "\n\n").without(*_PICKING, "--session-id", "--fork")
+        return command.with_operands_joined(turns, "\n\n")
 
     def unattended_resume(self, command: CommandLine, session_id: str, prompt: str) -> CommandLine | None:
         if command.has("--no-session"):
@@ -68,6 +67,3 @@ class Pi(Launcher):
         if bare.value_of("--mode") == "rpc":
             bare = bare.without("--mode")
         return bare.with_option("--session", session_id).with_option("-p").with_prompt(prompt)
-
-    def resume_hint(self, session_id: str) -> list[str]:
-        return ["--session", session_id]
