@@ -53,7 +53,7 @@ class UsageLines(Decoder[_Row]):
     rows = msgspec.json.Decoder(_Row, strict=False)  # some programs write counts as 1000.0 or "1000"
 
     def __init__(self, session: str = "command") -> None:
-        self._session = session
+        self.session = session
         self._calls = 0
 
     def decode(self, row: _Row) -> Iterator[Event]:
@@ -62,10 +62,10 @@ class UsageLines(Decoder[_Row]):
                 row = self.rows.decode(nested)
         if row.usage and (usage := row.usage.classes()):
             if not self._calls:
-                yield SessionStarted(self.at, self._session, GenericFormat.name)
+                yield SessionStarted(self.at, self.session, GenericFormat.name)
             self._calls += 1
             model = row.model if isinstance(row.model, str) else ""
-            yield ModelCall(self.at, f"{self._session}:{self._calls}", self._session, model, usage)
+            yield ModelCall(self.at, f"{self.session}:{self._calls}", self.session, model, usage)
 
 
 class GenericFormat(LogFormat):

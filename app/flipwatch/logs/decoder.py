@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import msgspec
 
 from flipwatch.logs.records import Line, recover, type_of
+from flipwatch.logs.transcript import EventBuilder
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Damage, Event
 
@@ -18,16 +19,13 @@ MALFORMED = (ValueError, RecursionError, OverflowError)
 """What parsing raises for bad input; msgspec's errors are ValueErrors."""
 
 
-class Decoder(ABC, Generic[RowT]):
+class Decoder(EventBuilder, ABC, Generic[RowT]):
     """Turns the rows of one file or stream into events. It keeps whatever state that needs."""
 
     rows: ClassVar[msgspec.json.Decoder[Any]]
     """Parses a line into `RowT`, which should name only the fields that are used."""
     row_types: ClassVar[frozenset[str]] = frozenset()
     """Rows of these types are damaged if they do not parse; others are merely unknown."""
-
-    at = 0.0
-    """The time of the latest row that had one."""
 
     @abstractmethod
     def decode(self, row: RowT) -> Iterable[Event]:

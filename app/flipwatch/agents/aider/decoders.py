@@ -105,7 +105,7 @@ class Chat(Decoder[str]):
         if row.startswith(_USER):
             yield transcript.prompt(self.at, row.removeprefix(_USER))
         elif row:
-            yield transcript.output(self.at, "stdout", row)
+            yield self.output("stdout", row)
 
 
 class History:
@@ -160,18 +160,17 @@ class Analytics(Decoder[_Row]):
 
     def __init__(self, name: str, history: Path | None) -> None:
         self._name, self._history = name, History(history) if history else None
-        self._session = ""
         self._launches = self._calls = 0
 
     def decode(self, row: _Row) -> Iterator[Event]:
         self.at = row.time or self.at
         if row.event == "launched":
-            self._session = ""
+            self.session = ""
         elif row.event in ("message_send_starting", "message_send"):
-            if not self._session:
+            if not self.session:
                 self._launches += 1
-                self._session = self._name if self._launches == 1 else f"{self._name}-{self._launches}"
-                yield SessionStarted(self.at, self._session, "aider")
+                self.session = self._name if self._launches == 1 else f"{self._name}-{self._launches}"
+                yield SessionStarted(self.at, self.session, "aider")
             if row.event == "message_send":
                 yield self._call(row.properties)
             yield PhaseChanged(self.at, "waiting" if row.event == "message_send" else "running")
@@ -185,5 +184,5 @@ class Analytics(Decoder[_Row]):
             usage, accuracy = reply.report.split(sent, received), "exact" if reply.is_exact else accuracy
             if model == "None" or model.endswith("/REDACTED"):  # models that aider does not list
                 model = reply.model
-        id = f"{self._session}:{self._calls}"
-        return ModelCall(self.at, id, self._session, model, usage, accuracy=accuracy)
+        id = f"{self.session}:{self._calls}"
+        return ModelCall(self.at, id, self.session, model, usage, accuracy=accuracy)

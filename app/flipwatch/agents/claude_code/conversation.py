@@ -55,7 +55,6 @@ class Conversation(Decoder[Row]):
     row_types = frozenset({"assistant", "user", "result", "cost-state"})
 
     def __init__(self) -> None:
-        self.session = ""
         self._latest_reply: tuple[str, ApiUsage | None, bool] | None = None
         self._tools = Tools()
         self._unnamed_replies = 0
@@ -92,10 +91,8 @@ class Conversation(Decoder[Row]):
             if part.type != "message":
                 kind = "compaction" if part.type == "compaction" else "side"
             if counts := part.classes():
-                call_id = f"{id}:{number}" if number else id
-                yield ModelCall(
-                    self.at, call_id, self.session, part.model or model, counts, kind, subagent, accuracy
-                )
+                call_id, name = f"{id}:{number}" if number else id, part.model or model
+                yield ModelCall(self.at, call_id, self.session, name, counts, kind, subagent, accuracy)
 
     def user_turn(self, row: Row, message: Message, subagent: str) -> Iterator[Event]:
         blocks = message.content if isinstance(message.content, list) else ()

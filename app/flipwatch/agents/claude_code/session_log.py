@@ -45,7 +45,7 @@ class SessionLog(Conversation):
 
     def _is_own(self, row: Row) -> bool:
         """A fork opens with its parent's rows: marked so, or older than its first queued prompt."""
-        at = transcript.epoch_seconds(row.timestamp, self.at) if row.timestamp else self.at
+        at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.forked_from or (not self.session and 0 < at < self._first_queued):
             self._is_fork = self._is_fork or row.type == "assistant"
             return False
@@ -65,7 +65,7 @@ class SessionLog(Conversation):
         if row.subtype == "compact_boundary" and not row.is_sidechain and self._is_own(row):
             yield Compaction(self.at)
         elif row.subtype == "api_error" and self._is_own(row):
-            yield transcript.output(self.at, "notice", RETRY_NOTICE)
+            yield self.output("notice", RETRY_NOTICE)
 
     def _subagent_progress(self, progress: Progress) -> Iterable[Event]:
         inner = progress.message.message if isinstance(progress.message, Row) else None
@@ -86,18 +86,19 @@ class SubagentLog(Conversation):
         super().__init__()
         self._main = main
         self._side_model = ""
-        self._label = path.stem.removeprefix("agent-")
+        self.subagent = path.stem.removeprefix("agent-")
         if record := read_json(path.with_suffix(".meta.json"), _SubagentRecord):
-            self._label = f"{record.agent_type} {self._label}".strip()
+            self.subagent = f"{record.agent_type} {self.subagent}".strip()
 
     def decode(self, row: Row) -> Iterable[Event]:
         if row.forked_from:
             return ()
         self.session = row.session_id or self._main.session
-        if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp, self.at)
+        self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.type in ("assistant", "user") and isinstance(row.message, Message):
-            return (self.reply if row.type == "assistant" else self.user_turn)(row, row.message, self._label)
+            return (self.reply if row.type == "assistant" else self.user_turn)(
+                row, row.message, self.subagent
+            )
         if row.attachment and row.attachment.type == "model_call":
             return self._side_call(row.uuid or "", row.attachment)
         return ()

@@ -24,8 +24,7 @@ class Stream(Conversation):
         self._turns = Usage()
 
     def decode(self, row: Row) -> Iterator[Event]:
-        if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp, self.at)
+        self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.stream_session_id and row.stream_session_id != self.session:
             self._begin_launch()
             yield self.enter(row.stream_session_id, row)
@@ -45,7 +44,7 @@ class Stream(Conversation):
         elif row.subtype == "compact_boundary":
             yield Compaction(self.at)
         elif row.subtype == "api_retry":
-            yield transcript.output(self.at, "notice", RETRY_NOTICE)
+            yield self.output("notice", RETRY_NOTICE)
 
     def _partial(self, event: StreamEvent, subagent: str) -> Iterable[Event]:
         if event.message:

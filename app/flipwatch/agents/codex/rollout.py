@@ -14,15 +14,7 @@ from flipwatch.agents.codex.rows import Block, FileChange, Payload, Row, created
 from flipwatch.diffs.edits import Writes
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
-from flipwatch.model.events import (
-    CallKind,
-    Compaction,
-    Event,
-    ModelCall,
-    ModelDescribed,
-    PhaseChanged,
-    SessionStarted,
-)
+from flipwatch.model.events import CallKind, Event, ModelDescribed, SessionStarted
 from flipwatch.model.usage import Usage
 
 _COPYING_SECONDS = 1.0
@@ -83,10 +75,10 @@ class Rollout(Decoder[Row]):
         self._total = Usage()
         self._has_records = self._announces_replies = False
         self._replies = self._replies_billed = 0
-        self._subagent = self._session = ""
+        self.subagent = self.session = ""
         if self._main:
-            self._subagent = f"{meta.agent_nickname or 'subagent'} {self._thread[-8:]}"
-            self._session = main.id if (main := store.thread_in(self._main._path)) else ""
+            self.subagent = f"{meta.agent_nickname or 'subagent'} {self._thread[-8:]}"
+            self.session = main.id if (main := store.thread_in(self._main._path)) else ""
 
     def companions(self) -> Iterable[Path]:
         return store.subagents_of(self._path)
@@ -98,8 +90,7 @@ class Rollout(Decoder[Row]):
         payload = row.payload
         if not payload or not (handle := self._HANDLERS.get((row.type, payload.type))):
             return ()
-        if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp, self.at)
+        self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.type in ("session_meta", "turn_context"):
             return handle(self, payload)
         if self._inheritance.has_parent and self._inheritance.covers(row, payload, self.at):
@@ -119,13 +110,9 @@ class Rollout(Decoder[Row]):
         self._begin(meta)
         self._cwd = meta.cwd or ""
         if not self._main:
-            self._session = meta.id
-            created = (
-                transcript.epoch_seconds(meta.timestamp, self.at)
-                if isinstance(meta.timestamp, str)
-                else self.at
-            )
-            yield SessionStarted(created, meta.id, "codex", self._cwd)
+            self.session = meta.id
+            created = meta.timestamp if isinstance(meta.timestamp, str) else None
+            yield SessionStarted(transcript.epoch_seconds(created, self.at), meta.id, "codex", self._cwd)
 
     def _turn_context(self, context: Payload) -> Iterable[Event]:
         self._model, self._cwd = context.model or self._model, context.cwd or self._cwd
@@ -133,17 +120,16 @@ class Rollout(Decoder[Row]):
 
     def _turn_started(self, turn: Payload) -> Iterable[Event]:
         self._window, self._last_text = turn.model_context_window or self._window, ""
-        return () if self._main else (PhaseChanged(self.at, "running"),)
+        return self.phase("running")
 
     def _turn_ended(self, _: Payload) -> Iterator[Event]:
         for id in self._open_calls:
             yield transcript.tool_result(self.at, id, "The turn ended first.", False)
         self._open_calls.clear()
-        if not self._main:
-            yield PhaseChanged(self.at, "waiting")
+        yield from self.phase("waiting")
 
     def _compacted(self, _: Payload) -> Iterable[Event]:
-        return () if self._main else (Compaction(self.at),)
+        return self.compaction()
 
     # Spend
 
@@ -151,7 +137,7 @@ class Rollout(Decoder[Row]):
         is_copy = self._inheritance.has_parent and (record.thread_id or self._thread) != self._thread
         if is_copy or not record.usage:
             return ()
-        # The row that names a compaction comes later, but only that call shows the user nothing.
+        # The `compacted` row comes later, so a compaction is known as the call that brought no reply.
         is_compaction = self._replies == self._replies_billed > 0
         self._has_records, self._replies_billed = True, self._replies
         self._model = record.model or self._model
@@ -160,28 +146,23 @@ class Rollout(Decoder[Row]):
         return self._call(id, usage, "compaction" if is_compaction else "main")
 
     def _count(self, count: Payload) -> Iterable[Event]:
-        """Counts repeat, so only a total that has moved tells of a call. Records make them redundant."""
+        """Counts repeat, so only a changed total means a new call. Ignored if the log has usage records."""
         if self._has_records or not (info := count.info):
             return ()
         self._window = info.model_context_window or self._window
         if not (latest := info.total_token_usage or info.last_token_usage):
             return ()
         before, self._total = self._total, latest.classes()
-        usage = (
-            info.last_token_usage.classes() if info.last_token_usage else self._total - before or self._total
-        )
+        last = info.last_token_usage
+        usage = last.classes() if last else self._total - before or self._total
         is_parents = self._inheritance.has_parent and not self._replies and usage != self._total
         if self._total == before or is_parents:
             return ()
         return self._call(f"{self._thread}:{self.at}:{self._total.context}", usage, "main")
 
     def _call(self, id: str, usage: Usage, kind: CallKind) -> Iterator[Event]:
-        if not usage:
-            return
-        if self._main and kind == "main":
-            kind = "subagent"
-        yield ModelCall(self.at, id, self._session, self._model, usage, kind, self._subagent)
-        if self._window and (self._model, self._window) != self._described:
+        yield from self.model_call(id, self._model, usage, kind)
+        if usage and self._window and (self._model, self._window) != self._described:
             self._described = self._model, self._window
             yield ModelDescribed(self.at, self._model, window=self._window)
 
@@ -198,7 +179,7 @@ class Rollout(Decoder[Row]):
     def _reply(self, text: str) -> Iterator[Event]:
         self._replies += 1
         if self._is_news(text):
-            yield transcript.output(self.at, "reply", text, self._subagent)
+            yield self.output("reply", text)
 
     def _user_message(self, event: Payload) -> Iterable[Event]:
         return self._prompt(text_of(event.message))
@@ -213,10 +194,10 @@ class Rollout(Decoder[Row]):
 
     def _reasoning(self, reasoning: Payload) -> Iterable[Event]:
         text = text_of(reasoning.summary)
-        return (transcript.output(self.at, "thinking", text, self._subagent),) if text else ()
+        return (self.output("thinking", text),) if text else ()
 
     def _error(self, error: Payload) -> Iterator[Event]:
-        yield transcript.output(self.at, "notice", text_of(error.message), self._subagent)
+        yield self.output("notice", text_of(error.message))
 
     def _item(self, event: Payload) -> Iterable[Event]:
         if not (item := event.item):
@@ -243,7 +224,7 @@ class Rollout(Decoder[Row]):
         id = row.call_id or row.id or f"{self._thread}:{self._replies}"
         self._replies, self._last_text = self._replies + 1, ""
         yield transcript.tool_call(
-            self.at, id, call.name, call.kind, call.target, given.encode(), self._subagent
+            self.at, id, call.name, call.kind, call.target, given.encode(), self.subagent
         )
         if row.type == "web_search_call":  # the provider runs it, and no result is logged
             yield transcript.tool_result(self.at, id, "", False)
@@ -254,9 +235,8 @@ class Rollout(Decoder[Row]):
         id, (text, failed) = row.call_id or "", tools.outcome(row.output)
         call = self._open_calls.pop(id, None)
         if call and call.patch and "Success. Updated" in text:  # versions that keep no record of applying it
-            yield from tools.edits(
-                self.at, id, id, tools.files_in_patch(call.patch, call.folder), self._writes
-            )
+            changes = tools.files_in_patch(call.patch, call.folder)
+            yield from tools.edits(self.at, id, id, changes, self._writes)
         yield transcript.tool_result(self.at, id, text, failed or id in self._failed_calls)
 
     def _patch_end(self, end: Payload) -> Iterable[Event]:
@@ -272,7 +252,7 @@ class Rollout(Decoder[Row]):
         return tools.edits(self.at, id or str(self.at), tool, changes, self._writes)
 
     def _caller_of(self, id: str, kind: str) -> str:
-        """What a script does has an id of its own, which names no call."""
+        """The open call behind an action. A script's actions have other ids: take the latest call."""
         if id in self._open_calls:
             return id
         latest_first = list(reversed(self._open_calls))

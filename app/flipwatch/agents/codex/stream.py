@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +10,7 @@ from flipwatch.agents.codex.rows import TokenUsage
 from flipwatch.diffs.edits import edit_of
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
+from flipwatch.logs.transcript import OutputKind
 from flipwatch.model.events import Event, PhaseChanged, SessionStarted, ToolKind, Totals
 
 _TOOLS: dict[str, tuple[str, ToolKind]] = {
@@ -20,11 +20,7 @@ _TOOLS: dict[str, tuple[str, ToolKind]] = {
     "mcp_tool_call": ("mcp", "other"),
     "web_search": ("web_search", "other"),
 }
-_TEXTS: dict[str, Literal["reply", "thinking", "notice"]] = {
-    "agent_message": "reply",
-    "reasoning": "thinking",
-    "error": "notice",
-}
+_TEXTS: dict[str, OutputKind] = {"agent_message": "reply", "reasoning": "thinking", "error": "notice"}
 _EDIT_KINDS = {"add": "create", "delete": "delete"}
 _SHELL_WRAPPER = re.compile(r"""\S*sh -l?c (['"]?)(.*)\1""", re.DOTALL)
 
@@ -62,31 +58,30 @@ class Stream(Decoder[_Row]):
     row_types = frozenset({"thread.started", "turn.completed", "item.started", "item.completed"})
 
     def __init__(self) -> None:
-        self._thread = ""
         self._launches = 0
         self._running: set[str] = set()
         self._has_subagents = False
 
     def decode(self, row: _Row) -> Iterator[Event]:
         if row.type == "thread.started":
-            self._thread, self._launches = row.thread_id, self._launches + 1
+            self.session, self._launches = row.thread_id, self._launches + 1
             yield SessionStarted(self.at, row.thread_id, "codex")
         elif row.type == "turn.started":
             yield PhaseChanged(self.at, "running")
         elif row.type in ("turn.completed", "turn.failed", "error"):
             if row.usage:  # the thread's running total, earlier launches included
-                yield Totals(self.at, self._thread, 0, {"": row.usage.classes()}, not self._has_subagents)
+                yield Totals(self.at, self.session, 0, {"": row.usage.classes()}, not self._has_subagents)
             if message := (row.error or row).message:
-                yield transcript.output(self.at, "notice", message)
+                yield self.output("notice", message)
             if row.type != "error":
                 yield PhaseChanged(self.at, "waiting")
         elif row.item and row.item.type in _TOOLS:
             yield from self._tool(row.item, row.type == "item.completed")
         elif row.item and row.item.type in _TEXTS and row.type == "item.completed":
-            yield transcript.output(self.at, _TEXTS[row.item.type], row.item.text or row.item.message)
+            yield self.output(_TEXTS[row.item.type], row.item.text or row.item.message)
 
     def _tool(self, item: _Item, completed: bool) -> Iterator[Event]:
-        id = f"{self._thread}:{self._launches}:{item.id}"  # each launch numbers its items anew
+        id = f"{self.session}:{self._launches}:{item.id}"  # each launch numbers its items anew
         name, kind = _TOOLS[item.type]
         if id not in self._running:
             self._running.add(id)

@@ -68,6 +68,10 @@ class Reason(Struct, gc=False):
     kind: str = ""
     error: Failure | str | None = None
 
+    @property
+    def notice(self) -> str:
+        return f"The turn failed: {self.error.message if isinstance(self.error, Failure) else self.error}"
+
 
 class Chunk(Struct, gc=False):
     usage: Tokens | None = None

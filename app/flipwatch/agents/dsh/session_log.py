@@ -8,34 +8,25 @@ from typing import ClassVar
 import msgspec
 
 from flipwatch.agents.dsh.folders import LOG_NAME, Subagents, header_in, newest_log
-from flipwatch.agents.dsh.rows import Block, Data, Message, Reason, Row, Source, StreamEntry, Tokens, text_of
+from flipwatch.agents.dsh.rows import Block, Data, Message, Row, Source, StreamEntry, Tokens, text_of
 from flipwatch.agents.dsh.tools import Tools
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder, refuse_unknown_format
-from flipwatch.model.events import (
-    CallKind,
-    Compaction,
-    Event,
-    ModelCall,
-    ModelDescribed,
-    PhaseChanged,
-    SessionStarted,
-    Totals,
-)
+from flipwatch.logs.transcript import EventBuilder
+from flipwatch.model.events import CallKind, Event, ModelDescribed, SessionStarted, Totals
 
 _data = msgspec.json.Decoder(Data).decode
 _stream = msgspec.json.Decoder(list[StreamEntry]).decode
 FORMATS = range(5)
 
 
-class Thread:
+class Thread(EventBuilder):
     """A main session, or with `main` one of that session's subagents."""
 
     def __init__(self, id: str, main: str = "") -> None:
         self.id, self.session = id, main or id
         self.tools = Tools()
-        self._subagent = f"subagent {id[:8]}" if main else ""
-        self._at = 0.0
+        self.subagent = f"subagent {id[:8]}" if main else ""
         self._model = ""
         self._turn = self._step = self._attempt = 0
         self._unclaimed: Tokens | None = None
@@ -45,7 +36,7 @@ class Thread:
         handle = self.HANDLERS.get(row.type)
         if not handle or isinstance(row.surface_op, dict):  # pruning appends a copy that replaces a row
             return ()
-        data, self._at = _data(row.data), at
+        data, self.at = _data(row.data), at
         if data.turn and data.step and (data.turn, data.step) != (self._turn, self._step):
             self._turn, self._step, self._attempt = data.turn, data.step, 0
         return handle(self, data)
@@ -56,10 +47,10 @@ class Thread:
 
     def _call(self, tokens: Tokens | None, model: str = "", compaction: str = "") -> Iterator[Event]:
         self._unclaimed = None
-        if tokens and (usage := tokens.classes()):
+        if tokens:
             id = f"{self.id}:{compaction}" if compaction else f"{self._step_id}:{self._attempt}"
-            kind: CallKind = "compaction" if compaction else "subagent" if self._subagent else "main"
-            yield ModelCall(self._at, id, self.session, model or self._model, usage, kind, self._subagent)
+            kind: CallKind = "compaction" if compaction else "main"
+            yield from self.model_call(id, model or self._model, tokens.classes(), kind)
 
     def _chunk(self, data: Data) -> Iterator[Event]:
         """Formats 0 and 1. The message repeats the usage, unless the attempt fails before there is one."""
@@ -76,7 +67,7 @@ class Thread:
 
     def _retry(self, data: Data) -> Iterator[Event]:
         yield from self._end_attempt(data)
-        yield transcript.output(self._at, "notice", "The model call is being retried.", self._subagent)
+        yield self.output("notice", "The model call is being retried.")
 
     def _reply(self, data: Data) -> Iterator[Event]:
         message = data.message or Message()
@@ -84,49 +75,49 @@ class Thread:
         yield from self._call(data.usage or _streamed_tokens(data) or self._unclaimed)
         for block in message.content:
             if block.text and block.type == "text":
-                yield transcript.output(self._at, "reply", block.text, self._subagent)
+                yield self.output("reply", block.text)
             elif block.text and block.type == "reasoning":
-                yield transcript.output(self._at, "thinking", block.text, self._subagent)
+                yield self.output("thinking", block.text)
 
     def _user_message(self, data: Data) -> Iterator[Event]:
         source = data.source or Source()
         if source.kind == "subagent-settled":
             self._busy_children.discard(source.sender_session_id)
-        elif source.kind == "user" and not self._subagent and (text := text_of(data.content)).strip():
-            yield transcript.prompt(self._at, text)
+        elif source.kind == "user" and not self.subagent and (text := text_of(data.content)).strip():
+            yield transcript.prompt(self.at, text)
 
     def _tool_call(self, data: Data) -> Iterator[Event]:
         id = data.call_id or data.sub_call_id
-        yield self.tools.start(self._at, id, data.name, data.arguments, self._subagent)
+        yield self.tools.start(self.at, id, data.name, data.arguments, self.subagent)
 
     def _tool_result(self, data: Data) -> Iterator[Event]:
         message = data.message or Message(data.content, is_error=data.is_error)
         id = message.source.call_id if message.source else data.sub_call_id
         wrapper = message.content[0] if message.content else Block()  # holds the flag before format 4
         text, failed = text_of(message.content), bool(message.is_error or wrapper.is_error)
-        return self.tools.finish(self._at, id, text, failed, data.meta, f"{self._step_id}:{id}")
+        return self.tools.finish(self.at, id, text, failed, data.meta, f"{self._step_id}:{id}")
 
     def _compaction(self, data: Data) -> Iterator[Event]:
-        yield from self._call(data.usage, data.model, data.compaction_id or f"compaction:{self._at}")
-        if not self._subagent:
-            yield Compaction(self._at)
+        yield from self._call(data.usage, data.model, data.compaction_id or f"compaction:{self.at}")
+        yield from self.compaction()
 
     def _compaction_end(self, data: Data) -> Iterable[Event]:
         """A summary that was rejected was paid for, and its usage is recorded nowhere."""
-        return (Totals(self._at, self.session, self._at, {}, complete=False),) if data.error else ()
+        return (Totals(self.at, self.session, self.at, {}, complete=False),) if data.error else ()
 
     def _route(self, data: Data) -> Iterator[Event]:
         self._model = data.model
         if data.context_window:
-            yield ModelDescribed(self._at, data.model, window=data.context_window)
+            yield ModelDescribed(self.at, data.model, window=data.context_window)
 
     def _turn_start(self, data: Data) -> Iterable[Event]:
-        return () if self._subagent else (PhaseChanged(self._at, "running"),)
+        return self.phase("running")
 
     def _turn_end(self, data: Data) -> Iterator[Event]:
-        yield from failure_notice(self._at, data.reason, self._subagent)
-        if not (self._subagent or self._busy_children):  # a child that settles starts the next turn
-            yield PhaseChanged(self._at, "waiting")
+        if data.reason and data.reason.error:
+            yield self.output("notice", data.reason.notice)
+        if not self._busy_children:  # a child that settles starts the next turn
+            yield from self.phase("waiting")
 
     def _child_started(self, data: Data) -> Iterable[Event]:
         if data.mode == "continuable":
@@ -159,12 +150,6 @@ class Thread:
         "subagent/catalog": _child_started,
         "session/end-seed": _resumed,
     }
-
-
-def failure_notice(at: float, reason: Reason | None, subagent: str = "") -> Iterator[Event]:
-    if reason and reason.error:
-        cause = reason.error if isinstance(reason.error, str) else reason.error.message
-        yield transcript.output(at, "notice", f"The turn failed: {cause}", subagent)
 
 
 def _streamed_tokens(data: Data) -> Tokens | None:
@@ -219,8 +204,6 @@ class SessionLog(Decoder[Row]):
     def _is_inherited(self, row: Row) -> bool:
         """A fork opens with its parent's rows: up to a marker or, in formats 0 and 1, a stated number."""
         if self._in_seed:
-            self._in_seed = not (
-                row.type == "session/end-seed" and msgspec.json.decode(row.data, type=Data).inherited
-            )
+            self._in_seed = not (row.type == "session/end-seed" and _data(row.data).inherited)
             return True
         return row.seq < self._seed_length or 0 < row.time / 1000 < self._since

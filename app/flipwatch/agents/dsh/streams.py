@@ -6,19 +6,11 @@ import msgspec
 from msgspec import Raw, Struct
 
 from flipwatch.agents.dsh.rows import Block, Reason, Row, Tokens, text_of
-from flipwatch.agents.dsh.session_log import Thread, failure_notice
+from flipwatch.agents.dsh.session_log import Thread
 from flipwatch.agents.dsh.tools import Tools
-from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
-from flipwatch.model.events import (
-    Accuracy,
-    Compaction,
-    Event,
-    ModelCall,
-    ModelDescribed,
-    PhaseChanged,
-    SessionStarted,
-)
+from flipwatch.logs.transcript import EventBuilder
+from flipwatch.model.events import Accuracy, Event, ModelCall, ModelDescribed, SessionStarted
 from flipwatch.model.usage import Count, Usage
 
 
@@ -75,11 +67,9 @@ class Stream(Decoder[_Line]):
 
     def decode(self, row: _Line) -> Iterable[Event]:
         if params := row.params:
-            if params.child_session_id:
+            if child := params.child_session_id:
                 parent = self._thread(params.parent_session_id)
-                self._threads.setdefault(
-                    params.child_session_id, Thread(params.child_session_id, parent.session)
-                )
+                self._threads.setdefault(child, Thread(child, parent.session))
             if params.event:
                 return self._sdk_event(self._thread(params.session_id), params.event)
             return self._acp_update(params.session_id, params.update) if params.update else ()
@@ -109,11 +99,11 @@ class Stream(Decoder[_Line]):
         yield from (self._acp.get(id) or self._acp.setdefault(id, _Acp(id))).decode(update)
 
 
-class _Headless:
+class _Headless(EventBuilder):
     """It has no times, and leaves out the usage of subagents, compactions and steps that were retried."""
 
     def __init__(self, session: str) -> None:
-        self._session, self._step = session, session
+        self.session, self._step = session, session
         self._tools = Tools()
         self._context = 0
         self._accuracy: Accuracy = "exact"
@@ -122,7 +112,7 @@ class _Headless:
     def decode(self, row: _Line) -> Iterator[Event]:
         self._reply_is_unpaid |= row.type in ("text", "thinking", "tool_call")
         if row.type in ("text", "thinking"):
-            yield transcript.output(0, "reply" if row.type == "text" else "thinking", row.text)
+            yield self.output("reply" if row.type == "text" else "thinking", row.text)
         elif row.type == "tool_call":
             yield (call := self._tools.start(0, row.call_id, row.tool, row.input))
             if call.kind == "delegate":
@@ -132,9 +122,9 @@ class _Headless:
             failed, edit_id = row.status != "completed", f"{self._step}:{row.call_id}"
             yield from self._tools.finish(0, row.call_id, text, failed, b"{}", edit_id)
         elif row.phase == "turn_start":
-            yield PhaseChanged(0, "running")
+            yield from self.phase("running")
         elif row.phase == "step_start":
-            self._step = f"{self._session}:{row.turn}:{row.step}"
+            self._step = f"{self.session}:{row.turn}:{row.step}"
         elif row.phase == "step_end":
             yield from self._step_end(row)
         elif row.phase == "turn_end" or row.type == "final":
@@ -146,38 +136,39 @@ class _Headless:
             return
         if usage.context < self._context:
             self._accuracy = "lower-bound"
-            yield Compaction(0)
+            yield from self.compaction()
         self._context, self._reply_is_unpaid = usage.context, False
-        id = f"{self._session}:{row.turn}:{row.step}:0"
-        yield ModelCall(0, id, self._session, "", usage, accuracy=self._accuracy)
+        id = f"{self.session}:{row.turn}:{row.step}:0"
+        yield ModelCall(0, id, self.session, "", usage, accuracy=self._accuracy)
 
     def _turn_end(self, row: _Line) -> Iterator[Event]:
         if self._reply_is_unpaid:  # no later call will say that one is missing
             self._reply_is_unpaid = False
-            yield ModelCall(0, f"{self._step}:0", self._session, "", Usage(), accuracy="lower-bound")
-        yield from failure_notice(0, row.reason)
+            yield ModelCall(0, f"{self._step}:0", self.session, "", Usage(), accuracy="lower-bound")
+        if row.reason and row.reason.error:
+            yield self.output("notice", row.reason.notice)
         if row.phase:
-            yield PhaseChanged(0, "waiting")
+            yield from self.phase("waiting")
 
 
-class _Acp:
+class _Acp(EventBuilder):
     """It gives only the context's size after each call. What was there before is taken as cached."""
 
     def __init__(self, session: str) -> None:
-        self._session = session
+        self.session = session
         self._tools = Tools()
         self._calls = self._used = self._window = 0
         self._working = False
 
     def answered(self) -> Iterable[Event]:
         was_working, self._working = self._working, False
-        return (PhaseChanged(0, "waiting"),) if was_working else ()
+        return self.phase("waiting") if was_working else ()
 
     def decode(self, update: _Update) -> Iterator[Event]:
-        kind, id, step = update.session_update, update.tool_call_id, f"{self._session}:acp:{self._calls}"
+        kind, id, step = update.session_update, update.tool_call_id, f"{self.session}:acp:{self._calls}"
         if kind in ("agent_message_chunk", "agent_thought_chunk"):
             text = text_of(update.content)
-            yield transcript.output(0, "reply" if kind == "agent_message_chunk" else "thinking", text)
+            yield self.output("reply" if kind == "agent_message_chunk" else "thinking", text)
         elif kind == "tool_call":
             yield self._tools.start(0, id, update.title, update.raw_input)
         elif kind == "tool_call_update" and update.status in ("completed", "failed"):
@@ -189,9 +180,9 @@ class _Acp:
     def _estimate(self, id: str, update: _Update) -> Iterator[Event]:
         if not self._working:
             self._working = True
-            yield PhaseChanged(0, "running")
+            yield from self.phase("running")
         if update.size != self._window:
             yield ModelDescribed(0, "", window=update.size)
         cached = self._used if self._used < update.used else 0
         self._calls, self._used, self._window = self._calls + 1, update.used, update.size
-        yield ModelCall(0, id, self._session, "", Usage(update.used - cached, cached), accuracy="estimated")
+        yield ModelCall(0, id, self.session, "", Usage(update.used - cached, cached), accuracy="estimated")

@@ -12,15 +12,7 @@ from flipwatch.agents.gemini_cli import store
 from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
-from flipwatch.model.events import (
-    Accuracy,
-    CallKind,
-    Compaction,
-    Event,
-    ModelCall,
-    PhaseChanged,
-    SessionStarted,
-)
+from flipwatch.model.events import Accuracy, Event, SessionStarted
 from flipwatch.model.usage import Count, Usage
 
 _INJECTED = ("<session_context>", "<hook_context>", "<state_snapshot>", "System: ")
@@ -120,8 +112,8 @@ class SessionLog(Decoder[Row]):
     row_types = frozenset({"user", "gemini"})
 
     def __init__(self, path: Path, parent: str = "") -> None:
-        self._path, self._session = path, parent
-        self._subagent = f"subagent {path.stem[:8]}" if parent else ""
+        self._path, self.session = path, parent
+        self.subagent = f"subagent {path.stem[:8]}" if parent else ""
         self._tools = Tools()
         self._told: set[str] = set()
         self._billed: dict[str, Usage] = {}
@@ -132,7 +124,7 @@ class SessionLog(Decoder[Row]):
         return store.subagents_of(self._path)
 
     def for_companion(self, path: Path) -> SessionLog:
-        return SessionLog(path, store.id_in(self._path) or self._session)
+        return SessionLog(path, store.id_in(self._path) or self.session)
 
     def decode(self, row: Row) -> Iterator[Event]:
         # A summary looks like a prompt until the next row, and a row follows every prompt at once.
@@ -142,24 +134,23 @@ class SessionLog(Decoder[Row]):
             return
         if prompt:
             yield transcript.prompt(self.at, prompt)
-            yield PhaseChanged(self.at, "running")
+            yield from self.phase("running")
         self._advance_to(row.timestamp)
-        if row.session_id and row.session_id != self._session and not self._subagent:
+        if row.session_id and row.session_id != self.session and not self.subagent:
             self._advance_to(row.start_time)
-            self._session = row.session_id
+            self.session = row.session_id
             cwd = store.folder_of(self._path, row.project_hash)
-            yield SessionStarted(self.at, self._session, "gemini-cli", cwd)
+            yield SessionStarted(self.at, self.session, "gemini-cli", cwd)
         if row.type:
             yield from self._message(row)
-        elif row.rewind_to and not self._subagent:
-            yield transcript.output(self.at, "notice", _DISCARDED)
-            yield PhaseChanged(self.at, "waiting")
+        elif row.rewind_to and not self.subagent:
+            yield self.output("notice", _DISCARDED)
+            yield from self.phase("waiting")
         elif messages := (row.set or row).messages:
             yield from self.decode_lines([*map(bytes, messages), b"{}"])
 
     def _advance_to(self, timestamp: str | None) -> None:
-        if timestamp:
-            self.at = max(self.at, transcript.epoch_seconds(timestamp, self.at))
+        self.at = max(self.at, transcript.epoch_seconds(timestamp, self.at))
 
     def _is_new(self, key: str) -> bool:
         is_new = key not in self._told
@@ -170,8 +161,7 @@ class SessionLog(Decoder[Row]):
         if self._is_new(row.id):
             self._advance_to(row.timestamp)
             self._accuracy = "lower-bound"  # the calls that wrote the summary are not logged
-            if not self._subagent:
-                yield Compaction(self.at)
+            yield from self.compaction()
 
     def _message(self, row: Row) -> Iterator[Event]:
         if row.type == "gemini":
@@ -179,8 +169,8 @@ class SessionLog(Decoder[Row]):
         elif not self._is_new(row.id) or not (text := text_of(row.content)).strip():
             return
         elif row.type in ("info", "warning", "error"):
-            yield transcript.output(self.at, "notice", text, self._subagent)
-        elif row.type == "user" and not self._subagent:
+            yield self.output("notice", text)
+        elif row.type == "user" and not self.subagent:
             parts = parts_of(row.content)
             if not any(part.function_response for part in parts):
                 typed = [p.text for p in parts if p.text and not p.text.lstrip().startswith(_INJECTED)]
@@ -188,22 +178,19 @@ class SessionLog(Decoder[Row]):
                 self._prompt = text_of(row.display_content) or "\n".join(typed)
 
     def _reply(self, row: Row) -> Iterator[Event]:
-        id = row.id or f"{self._session}:{row.timestamp}"
+        id = row.id or f"{self.session}:{row.timestamp}"
         if row.tokens and (usage := row.tokens.classes()) and usage != self._billed.get(id):
             self._billed[id] = usage
-            kind: CallKind = "subagent" if self._subagent else "main"
             accuracy, self._accuracy = self._accuracy, "exact"
-            yield ModelCall(
-                self.at, id, self._session, row.model or "", usage, kind, self._subagent, accuracy
-            )
+            yield from self.model_call(id, row.model or "", usage, accuracy=accuracy)
         if row.thoughts and self._is_new(f"{id}:thoughts"):
             thoughts = "\n".join([f"{thought.subject}: {thought.description}" for thought in row.thoughts])
-            yield transcript.output(self.at, "thinking", thoughts, self._subagent)
+            yield self.output("thinking", thoughts)
         if (text := text_of(row.content)).strip() and self._is_new(id):
-            yield transcript.output(self.at, "reply", text, self._subagent)
+            yield self.output("reply", text)
         for call in row.tool_calls or ():
             if self._is_new(f"{call.id}:call"):
-                yield self._tools.start(self.at, call.id, call.name, call.args, self._subagent)
+                yield self._tools.start(self.at, call.id, call.name, call.args, self.subagent)
         for call in row.tool_calls or ():
             if call.status in _FINISHED and call.id in self._tools.running:
                 yield from self._result(call)

@@ -59,13 +59,12 @@ class Stream(Decoder[_Row]):
         self._started: set[str] = set()
 
     def decode(self, row: _Row) -> Iterator[Event]:
-        if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp, self.at)
+        self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.role == "assistant":
             self._reply.append(row.content)  # it comes in pieces of a few words
             return
         if self._reply:
-            yield transcript.output(self.at, "reply", "".join(self._reply))
+            yield self.output("reply", "".join(self._reply))
             self._reply = []
         error = row.error.message if row.error else row.message
         if row.type == "init":
@@ -81,7 +80,7 @@ class Stream(Decoder[_Row]):
             failed = row.status != "success"
             yield from self._tools.finish(self.at, row.tool_id, row.output or error, failed, FileDiff())
         elif error and row.type in ("error", "result"):
-            yield transcript.output(self.at, "notice", error)
+            yield self.output("notice", error)
         if row.type == "result" and row.stats:
             models = row.stats.models or {self._launch.model: row.stats}  # older versions give one sum
             by_model = {model: sums.classes() for model, sums in models.items()}

@@ -66,10 +66,6 @@ class Failure(Struct, gc=False):
     name: str = ""
     data: Cause = Cause()
 
-    @property
-    def text(self) -> str:
-        return self.data.message or self.name
-
 
 class Message(Struct, gc=False):
     role: str = "assistant"

@@ -11,17 +11,8 @@ from flipwatch.agents.tools import Call, ToolTable, ToolTracker
 from flipwatch.diffs.edits import changes_in_patch, edit_of
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder, parser_with_defaults
-from flipwatch.model.events import (
-    Accuracy,
-    CallKind,
-    Compaction,
-    Edit,
-    Event,
-    ModelCall,
-    Phase,
-    PhaseChanged,
-    SessionStarted,
-)
+from flipwatch.logs.transcript import EventBuilder
+from flipwatch.model.events import Accuracy, CallKind, Compaction, Edit, Event, Phase, SessionStarted
 
 _QUOTED = re.compile(r'\A"((?:\\"|[^"])*+)"$', re.MULTILINE)
 """`opencode run` quotes an operand that has spaces. Its stdin may follow on the next line."""
@@ -76,66 +67,66 @@ def _patched(at: float, id: str, tool: str, file: PatchedFile) -> Edit:
     return edit_of(at, id, file.file_path, changes, tool=tool, kind=_FILE_KINDS.get(file.type, "modify"))
 
 
-class Thread:
+class Thread(EventBuilder):
     """A main session, or with `subagent` one of that session's subagents."""
 
     def __init__(self, session: str, subagent: str = "") -> None:
-        self.session, self._subagent = session, subagent
+        self.session, self.subagent = session, subagent
         self.tools = Tools()
         self.accuracy: Accuracy = "exact"
         self._phase: Phase | None = None
 
     def decode(self, at: float, id: str, part: Part, message: Message) -> Iterator[Event]:
+        self.at = at
         if part.state:
-            yield from self._tool(at, id, part.tool, part.state)
+            yield from self._tool(id, part.tool, part.state)
         elif part.type == "step-start":
             yield from self.tools.abandon(at)
-            yield from self._enter(at, "running")
+            yield from self._enter("running")
         elif part.type == "step-finish":
-            yield from self._step_finish(at, id, part, message)
-        elif (
-            part.type in ("text", "reasoning") and part.text.strip() and not (part.synthetic or part.ignored)
-        ):
-            yield from self._text(at, part, message)
+            yield from self._step_finish(id, part, message)
+        elif part.type in ("text", "reasoning") and not (part.synthetic or part.ignored):
+            yield from self._text(part, message)
 
     def fail(self, at: float, failure: Failure) -> Iterator[Event]:
-        yield transcript.output(at, "notice", failure.text, self._subagent)
-        yield from self._enter(at, "waiting")
+        self.at = at
+        yield self.output("notice", failure.data.message or failure.name)
+        yield from self._enter("waiting")
 
-    def _enter(self, at: float, phase: Phase) -> Iterator[Event]:
-        if phase != self._phase and not self._subagent:
+    def _enter(self, phase: Phase) -> Iterator[Event]:
+        if phase != self._phase:
             self._phase = phase
-            yield PhaseChanged(at, phase)
+            yield from self.phase(phase)
 
-    def _tool(self, at: float, id: str, name: str, state: ToolState) -> Iterator[Event]:
+    def _tool(self, id: str, name: str, state: ToolState) -> Iterator[Event]:
         """A call is one part, updated in place. Its id is the part's, as a provider's need not be unique."""
         if state.status == "pending":  # the model is still writing its input
             return
         is_new = id not in self.tools.running
-        call = self.tools.start(state.time.start / 1000 or at, id, name, state.input, self._subagent)
+        call = self.tools.start(state.time.start / 1000 or self.at, id, name, state.input, self.subagent)
         if is_new:  # a later update only refreshes the input
             yield call
         if state.status != "running":
-            end, failed = (state.time.end or 0) / 1000 or at, state.status != "completed"
+            end, failed = (state.time.end or 0) / 1000 or self.at, state.status != "completed"
             yield from self.tools.finish(end, id, state.output or state.error, failed, state)
 
-    def _text(self, at: float, part: Part, message: Message) -> Iterator[Event]:
-        if message.role == "user" and not self._subagent:
-            yield from self._enter(at, "running")
-            yield transcript.prompt(at, _QUOTED.sub(lambda text: text[1].replace('\\"', '"'), part.text))
+    def _text(self, part: Part, message: Message) -> Iterator[Event]:
+        if not part.text.strip():
+            return
+        if message.role == "user" and not self.subagent:
+            yield from self._enter("running")
+            yield transcript.prompt(self.at, _QUOTED.sub(lambda text: text[1].replace('\\"', '"'), part.text))
         elif message.role == "assistant" and not message.is_summary:
-            yield transcript.output(
-                at, "reply" if part.type == "text" else "thinking", part.text, self._subagent
-            )
+            yield self.output("reply" if part.type == "text" else "thinking", part.text)
 
-    def _step_finish(self, at: float, id: str, part: Part, message: Message) -> Iterator[Event]:
-        kind: CallKind = "compaction" if message.is_summary else "subagent" if self._subagent else "main"
-        if part.tokens and (usage := part.tokens.classes()):
-            yield ModelCall(at, id, self.session, message.model, usage, kind, self._subagent, self.accuracy)
-        if message.is_summary and not self._subagent:
-            yield Compaction(at)
+    def _step_finish(self, id: str, part: Part, message: Message) -> Iterator[Event]:
+        kind: CallKind = "compaction" if message.is_summary else "main"
+        if part.tokens:
+            yield from self.model_call(id, message.model, part.tokens.classes(), kind, self.accuracy)
+        if message.is_summary:
+            yield from self.compaction()
         if part.reason not in ("tool-calls", "unknown"):
-            yield from self._enter(at, "waiting")
+            yield from self._enter("waiting")
 
 
 class Stream(Decoder[Line]):

@@ -120,9 +120,8 @@ class Tools(ToolTracker[Raw | bytes]):
             call = self.describe(message.tool_call_id, nested.name, nested.arguments)
             if call.kind == "edit" and nested.status == "ok":
                 yield from self.edits(at, f"{id}:{nested.id}", call, b"{}")
-        yield from self.finish(
-            at, message.tool_call_id, message.text, bool(message.is_error), message.details, id
-        )
+        failed = bool(message.is_error)
+        yield from self.finish(at, message.tool_call_id, message.text, failed, message.details, id)
 
     def edits(self, at: float, id: str, call: Call, details: Raw | bytes) -> Iterator[Edit]:
         if named := self.table.path(call.given):
@@ -140,7 +139,7 @@ class Entries(Decoder[Row]):
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
-        self._session = self._model = ""
+        self._model = ""
         self._forked_at = 0.0
         self._shows_copies = self._is_waiting = False
         self._tools = Tools()
@@ -154,7 +153,7 @@ class Entries(Decoder[Row]):
             self.at = max(self.at, (row.message.timestamp + row.message.duration_ms) / 1000)
         if row.type == "session":
             return self._begin(row)
-        if not self._session:  # `--mode rpc` prints no header
+        if not self.session:  # `--mode rpc` prints no header
             return [*self._begin(Row()), *self._entry(row)]
         if self.at >= self._forked_at:
             return self._entry(row)
@@ -163,36 +162,32 @@ class Entries(Decoder[Row]):
 
     def _begin(self, header: Row) -> Iterator[Event]:
         refuse_unknown_format(self._path or "the output", "pi", header.version, VERSIONS)
-        self._session = header.id or "unknown"
+        self.session = header.id or "unknown"
         parent = header.parent_session or header.branched_from
         self._forked_at = self.at if parent else 0.0  # the entries that a fork copies keep their times
         self._shows_copies = bool(parent and self._path and not _exists(parent, self._path.parent))
-        yield SessionStarted(self.at, self._session, "pi", header.cwd)
+        yield SessionStarted(self.at, self.session, "pi", header.cwd)
         if self._shows_copies:
-            yield transcript.output(self.at, "notice", _ORPHAN_NOTICE)
+            yield self.output("notice", _ORPHAN_NOTICE)
 
     def _entry(self, row: Row) -> Iterator[Event]:
         if isinstance(message := row.message, Message):
             # Not the entry's id: stdout has none, and an upgrade from format 1 invents them.
-            own = (
-                message.response_id
-                or message.tool_call_id
-                or (message.usage and message.usage.classes().context)
-            )
-            yield from self._message(f"{self._session}:{message.timestamp or row.timestamp}:{own}", message)
+            size = message.usage and message.usage.classes().context
+            own = message.response_id or message.tool_call_id or size
+            yield from self._message(f"{self.session}:{message.timestamp or row.timestamp}:{own}", message)
         elif summary := (row if row.type == "compaction" else row.result):
-            id = f"{self._session}:{summary.first_kept_entry_id}:{summary.tokens_before}"
+            id = f"{self.session}:{summary.first_kept_entry_id}:{summary.tokens_before}"
             yield from self._call(id, summary.usage, "compaction")
             yield Compaction(self.at)
         elif row.entry:
             yield from self._entry(row.entry)
         else:
             self._model = row.model_id or self._model
-            yield from self._call(f"{self._session}:{row.id}", row.usage, "side", row.model)
+            yield from self._call(f"{self.session}:{row.id}", row.usage, "side", row.model)
 
     def _call(self, id: str, tokens: Tokens | None, kind: CallKind, model: str = "") -> Iterator[Event]:
-        if tokens and (usage := tokens.classes()):
-            yield ModelCall(self.at, id, self._session, model or self._model, usage, kind)
+        return self.model_call(id, model or self._model, (tokens or Tokens()).classes(), kind)
 
     def _message(self, id: str, message: Message) -> Iterator[Event]:
         if message.role == "assistant":
@@ -215,11 +210,9 @@ class Entries(Decoder[Row]):
                 goes_on = True
                 yield self._tools.start(self.at, block.id, block.name, block.arguments)
             elif block.text or block.thinking:
-                yield transcript.output(
-                    self.at, "reply" if block.text else "thinking", block.text or block.thinking
-                )
+                yield self.output("reply" if block.text else "thinking", block.text or block.thinking)
         if message.error_message:
-            yield transcript.output(self.at, "notice", message.error_message)
+            yield self.output("notice", message.error_message)
         if (waiting := not goes_on) != self._is_waiting:
             yield self._enter_phase(waiting)
 
