@@ -53,11 +53,9 @@ class Activity(Copyable):
         self._failures[call.digest] = result.failure, count
         if count != REPEATED_FAILURES:
             return None
-        # The command may hold a secret and alerts are shared, so the transcript has to show it.
-        return Alert(
-            "repeated-failure",
-            f"One {one_line(call.name)} call has failed the same way {count} times, with no edit between.",
-        )
+        # The command is left out: it may hold a secret, and alerts reach shared reports.
+        text = f"One {one_line(call.name)} call has failed the same way {count} times, with no edit between."
+        return Alert("repeated-failure", text)
 
     def note_edit(self, spent: float) -> None:
         self._failures = {}

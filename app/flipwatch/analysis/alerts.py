@@ -6,17 +6,8 @@ from msgspec import Struct
 
 from flipwatch.model.limits import Action
 
-AlertKind = Literal[
-    "budget-warning",
-    "tokens",
-    "dollars",
-    "time",
-    "edits",
-    "oscillation",
-    "repeated-failure",
-    "no-edits",
-    "trouble",
-]
+LimitKind = Literal["tokens", "dollars", "time", "edits"]
+AlertKind = Literal[LimitKind, "budget-warning", "oscillation", "repeated-failure", "no-edits", "trouble"]
 LIMIT_KINDS: dict[AlertKind, str] = {
     "tokens": "budget_tokens",
     "dollars": "budget_usd",
@@ -49,5 +40,5 @@ class Alert(Struct, frozen=True):
 
     @property
     def outcome(self) -> Literal["limit", "oscillation"]:
-        """How a run ends that this alert stops."""
+        """The run's outcome if this alert stops it."""
         return "oscillation" if self.kind in ("oscillation", "edits") else "limit"

@@ -9,6 +9,8 @@ from flipwatch.model.limits import WARNING_SHARE, Limits
 from flipwatch.model.units import format_dollars, format_duration, format_size
 from flipwatch.model.usage import Usage
 
+_NAMES = {"tokens": "token budget", "dollars": "dollar budget", "time": "time limit"}
+
 
 class Budget(Copyable):
     def __init__(self, limits: Limits) -> None:
@@ -41,49 +43,41 @@ class Budget(Copyable):
 
     def check_spend(self, spend: Spend) -> Iterator[Alert]:
         if tokens := self.limits.budget_tokens:
-            yield from self._check("tokens", "token budget", self.tokens_used(spend), tokens, format_size)
+            yield from self._check("tokens", self.tokens_used(spend), tokens, format_size)
         if dollars := self.limits.budget_usd:
-            yield from self._check(
-                "dollars", "dollar budget", self.dollars_used(spend), dollars, format_dollars
-            )
+            yield from self._check("dollars", self.dollars_used(spend), dollars, format_dollars)
             for model in sorted(spend.unpriced - self._known_unpriced):
                 self._known_unpriced.add(model)
-                message = (
-                    f"No price is known for {model or 'this model'}, so the dollar budget leaves it out."
-                )
-                yield Alert("trouble", message + " Set its price in flipwatch.toml, or use --budget-tokens.")
+                gap = f"No price is known for {model or 'this model'}, so the dollar budget leaves it out."
+                yield Alert("trouble", f"{gap} Set its price in flipwatch.toml, or use --budget-tokens.")
 
     def check_time(self, now: float) -> Iterator[Alert]:
         if self.limits.max_time and self.since:
-            yield from self._check(
-                "time", "time limit", now - self.since, self.limits.max_time, format_duration
-            )
+            yield from self._check("time", now - self.since, self.limits.max_time, format_duration)
 
     def count_edit(self, path: str) -> Iterator[Alert]:
         self._edits[path] = self._edits.get(path, 0) + 1
         return self.check_edits(path)
 
     def check_edits(self, path: str = "") -> Iterator[Alert]:
-        """Without a path, of the file that has had the most."""
+        """Without a path, checks the file that has been edited most."""
         if (limit := self.limits.max_edits_per_file) and "edits" not in self.exceeded:
             path = path or max(self._edits, key=self._edits.__getitem__, default="")
             if (edits := self._edits.get(path, 0)) > limit:
-                yield self._exceed(
-                    "edits", f"{path} has been edited {edits} times; the limit is {limit}.", path
-                )
+                message = f"{path} has been edited {edits} times; the limit is {limit}."
+                yield self._exceed("edits", message, path)
 
     def _check(
-        self, kind: AlertKind, name: str, used: float, limit: float, show: Callable[[float], str]
+        self, kind: AlertKind, used: float, limit: float, show: Callable[[float], str]
     ) -> Iterator[Alert]:
         if kind in self.exceeded:
             return
         if used >= limit:
-            yield self._exceed(kind, f"The {name} is used up: {show(used)} of {show(limit)}.")
+            yield self._exceed(kind, f"The {_NAMES[kind]} is used up: {show(used)} of {show(limit)}.")
         elif used >= WARNING_SHARE * limit and kind not in self._warned:
             self._warned.add(kind)
-            yield Alert(
-                "budget-warning", f"{used / limit:.0%} of the {name} is used: {show(used)} of {show(limit)}."
-            )
+            message = f"{used / limit:.0%} of the {_NAMES[kind]} is used: {show(used)} of {show(limit)}."
+            yield Alert("budget-warning", message)
 
     def _exceed(self, kind: AlertKind, message: str, path: str = "") -> Alert:
         self.exceeded[kind] = Alert(kind, message, path, self.limits.on_budget)

@@ -84,7 +84,7 @@ class Contents(Copyable):
             self._last_read[path] = self._rotations
 
     def send(self, point: ContextPoint) -> None:
-        """A main call has carried all that was added before it."""
+        """Note a main call, whose prompt holds everything that was added before it."""
         step, largest = point.size - self._latest.size, self._largest
         self._rotations += point.reset == "rotation"
         if point.reset or not self.opening:

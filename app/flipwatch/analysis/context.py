@@ -71,12 +71,9 @@ class Context(Copyable):
         return self.pace.grown / self.pace.steps if self.pace.steps else None
 
     def reset(self, cause: Reset) -> None:
-        if (
-            cause == "rotation"
-            and self._asked_at
-            and len(self.points) - self._asked_at <= _MOST_SUMMARY_CALLS
-        ):
-            self.summaries.update(range(self._asked_at, len(self.points)))
+        asked_at, calls = self._asked_at, len(self.points)
+        if cause == "rotation" and asked_at and calls - asked_at <= _MOST_SUMMARY_CALLS:
+            self.summaries.update(range(asked_at, calls))
         if self.points and self.pending_reset != "rotation":
             self.pending_reset = cause
 

@@ -67,7 +67,7 @@ def _thinned(group: list[Finding], stop: Alert | None) -> list[Finding]:
 
 
 def _flipping(state: RunState) -> Iterator[Finding]:
-    """A wobble is worth a visit only where nothing went in circles."""
+    """Files that only wobbled are listed only if no file oscillated."""
     began = [(file.worst_since, file) for file in state.files.by_path.values() if file.worst_since]
     circling = [(mark, file) for mark, file in began if file.worst == "oscillating"]
     for mark, file in sorted(circling or began, key=lambda each: each[0].moment.position):
@@ -105,7 +105,7 @@ def _jumps(state: RunState) -> Iterator[Finding]:
 
 
 def _lost_caches(state: RunState) -> Iterator[Finding]:
-    """One finding for all of them, at the dearest."""
+    """One finding for all the lost caches, placed at the most expensive one."""
     lost, calls = state.context.lost_caches, state.spend.calls
     extra = sum(tokens for tokens, _ in lost) * (1 - state.limits.cache_weight)
     if not extra or extra < _NOTABLE_SHARE * state.spent:

@@ -33,11 +33,8 @@ class Share(Struct, frozen=True):
 def _share_of(charges: list[Charge]) -> Share:
     classes = zip(*[astuple(charge.call.usage) for charge in charges], strict=True)
     prices = [charge.dollars for charge in charges if charge.dollars is not None]
-    return Share(
-        len([charge for charge in charges if charge.call.id]),
-        Usage(*map(sum, classes)),
-        sum(prices) if len(prices) == len(charges) else None,
-    )
+    calls = len([charge for charge in charges if charge.call.id])
+    return Share(calls, Usage(*map(sum, classes)), sum(prices) if len(prices) == len(charges) else None)
 
 
 class Spend(Copyable):
@@ -108,9 +105,8 @@ class Spend(Copyable):
 
     def describe(self, news: ModelDescribed) -> None:
         known = self.models.get(news.model, news)
-        self.models[news.model] = replace(
-            news, rates=news.rates or known.rates, window=news.window or known.window
-        )
+        rates, window = news.rates or known.rates, news.window or known.window
+        self.models[news.model] = replace(news, rates=rates, window=window)
 
     def add_call(self, call: ModelCall, position: int) -> int:
         """Returns the call's index in `calls`."""

@@ -1,7 +1,6 @@
 """The fold. Live view, replay, reports and policy all read this state, so they cannot disagree."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -16,6 +15,9 @@ from flipwatch.analysis.spend import Spend
 from flipwatch.model import events
 from flipwatch.model.events import Event, Outcome, Phase
 from flipwatch.model.limits import LimitChanges, Limits
+
+_WRITTEN = {"reply": "replies", "thinking": "thinking"}
+"""The kinds of output that stay in the context, with their labels there."""
 
 
 class RunState(Copyable):
@@ -98,23 +100,73 @@ class RunState(Copyable):
                 self.started_at = self.budget.since = event.at
             if self.budget.limits.max_time:
                 self._raise(self.budget.check_time(event.at))
-        if handle := self._HANDLERS.get(type(event)):
-            handle(self, event)
+        self._hand_to_parts(event)
         self.position += 1
+
+    def _hand_to_parts(self, event: Event) -> None:
+        match event:  # the commonest come first
+            case events.ModelCall():
+                self._model_call(event)
+            case events.ToolCall():
+                self.activity.running[event.id] = event
+            case events.ToolResult():
+                self._tool_result(event)
+            case events.Output():
+                if event.kind in _WRITTEN and not event.subagent:
+                    self.contents.add(_WRITTEN[event.kind], written=event.size)
+            case events.Edit():
+                self._edit(event)
+            case events.Prompt():
+                self.context.prompted(event)
+                self.contents.add("prompts", received=event.size)
+                if not event.from_flipwatch:
+                    self.activity.instruct(event)
+            case events.PhaseChanged():
+                self.phase, self.phase_reason = event.phase, event.reason
+            case events.Totals():
+                self.spend.add_totals(event, self.position)
+                self._check_spend()
+            case events.Estimate():
+                self.spend.add_estimate(event, self.position)
+                self._check_spend()
+            case events.ModelDescribed():
+                self.spend.describe(event)
+            case events.SessionStarted():
+                self._session_started(event)
+            case events.Compaction():
+                self.compactions.append((self.position, event))
+                self.context.reset("compaction")
+            case events.Rotation():
+                self.rotations.append((self.position, event))
+                self.context.reset("rotation")
+                self.activity.running.clear()
+            case events.LimitsSet():
+                self._limits_set(event)
+            case events.ControlsSet():
+                self.controls = event
+            case events.NetDiff():
+                self.net_diff = event
+            case events.Trouble():
+                self._raise([Alert("trouble", event.message)])
+            case events.Damage():
+                self.damaged_lines += event.lines
+            case events.VersionKept():
+                self.kept[event.path] = event.version
+                self.files.settle(event.path)
+            case events.RunStarted():
+                self.run, self.agent, self.cwd = event, event.agent, event.cwd
+                # No limit applies to what an agent did before flipwatch attached to it.
+                self.budget.set(Limits(cache_weight=self.limits.cache_weight))
+            case events.RunEnded():
+                self.end = event
+                self.activity.running.clear()
 
     def _raise(self, alerts: Iterable[Alert]) -> None:
         for alert in alerts:
-            stamp = {
-                "at": self.now,
-                "position": self.position,
-                "spent": self.spent,
-                "dollars": self.spend.dollars,
-            }
-            self.alerts.append(replace(alert, **stamp))
-
-    def _run_started(self, event: events.RunStarted) -> None:
-        self.run, self.agent, self.cwd = event, event.agent, event.cwd
-        self.budget.set(Limits(cache_weight=self.limits.cache_weight))  # no limit applies to an attached past
+            spent, dollars = self.spent, self.spend.dollars
+            self.alerts.append(
+                replace(alert, at=self.now, position=self.position, spent=spent, dollars=dollars)
+            )
 
     def _session_started(self, event: events.SessionStarted) -> None:
         if event.id not in self.sessions:
@@ -123,12 +175,6 @@ class RunState(Copyable):
             self.activity.running.clear()
         self.session, self.agent, self.cwd = event.id, event.agent, self.cwd or event.cwd
 
-    def _prompt(self, event: events.Prompt) -> None:
-        self.context.prompted(event)
-        self.contents.add("prompts", received=event.size)
-        if not event.from_flipwatch:
-            self.activity.instruct(event)
-
     def _model_call(self, call: events.ModelCall) -> None:
         known = len(self.spend.calls)
         index = self.spend.add_call(call, self.position)
@@ -136,26 +182,9 @@ class RunState(Copyable):
             self.contents.send(self.context.add(call, index))
         self._check_spend()
 
-    def _totals(self, event: events.Totals) -> None:
-        self.spend.add_totals(event, self.position)
-        self._check_spend()
-
-    def _estimate(self, event: events.Estimate) -> None:
-        self.spend.add_estimate(event, self.position)
-        self._check_spend()
-
     def _check_spend(self) -> None:
         self._raise(self.budget.check_spend(self.spend))
         self._raise(self.activity.check_spend(self.spent))
-
-    def _output(self, event: events.Output) -> None:
-        if event.kind == "reply" and not event.subagent:
-            self.contents.add("replies", written=event.size)
-        elif event.kind == "thinking" and not event.subagent:
-            self.contents.add("thinking", written=event.size)
-
-    def _tool_call(self, call: events.ToolCall) -> None:
-        self.activity.running[call.id] = call
 
     def _tool_result(self, result: events.ToolResult) -> None:
         if not (call := self.activity.running.pop(result.id, None)):
@@ -167,7 +196,7 @@ class RunState(Copyable):
             self._raise([alert])
 
     def _edit(self, edit: events.Edit) -> None:
-        if not self.files.is_new(edit):
+        if edit.id in self.files.edit_ids:
             return
         path, spent = self.relative(edit.path), self.spent
         moment = Moment(self.position, spent, len(self.spend.calls) - 1, self.activity.instruction)
@@ -178,15 +207,6 @@ class RunState(Copyable):
             if not self.files.by_path[path].generated:
                 self._raise(self.budget.count_edit(path))
 
-    def _compaction(self, event: events.Compaction) -> None:
-        self.compactions.append((self.position, event))
-        self.context.reset("compaction")
-
-    def _rotation(self, event: events.Rotation) -> None:
-        self.rotations.append((self.position, event))
-        self.context.reset("rotation")
-        self.activity.running.clear()
-
     def _limits_set(self, event: events.LimitsSet) -> None:
         was_over_edits = "edits" in self.budget.exceeded
         self.budget.set(self.what_if.over(event.limits))
@@ -196,53 +216,3 @@ class RunState(Copyable):
         self._raise(self.budget.check_time(self.now))
         if was_over_edits:
             self._raise(self.budget.check_edits())
-
-    def _controls_set(self, event: events.ControlsSet) -> None:
-        self.controls = event
-
-    def _model_described(self, event: events.ModelDescribed) -> None:
-        self.spend.describe(event)
-
-    def _net_diff(self, event: events.NetDiff) -> None:
-        self.net_diff = event
-
-    def _phase_changed(self, event: events.PhaseChanged) -> None:
-        self.phase, self.phase_reason = event.phase, event.reason
-
-    def _trouble(self, event: events.Trouble) -> None:
-        self._raise([Alert("trouble", event.message)])
-
-    def _damage(self, event: events.Damage) -> None:
-        self.damaged_lines += event.lines
-
-    def _version_kept(self, event: events.VersionKept) -> None:
-        self.kept[event.path] = event.version
-        self.files.settle(event.path)
-
-    def _run_ended(self, event: events.RunEnded) -> None:
-        self.end = event
-        self.activity.running.clear()
-
-    _HANDLERS: ClassVar[dict[type[Event], Callable[["RunState", Any], None]]] = {
-        events.RunStarted: _run_started,
-        events.SessionStarted: _session_started,
-        events.Prompt: _prompt,
-        events.ModelCall: _model_call,
-        events.Totals: _totals,
-        events.Estimate: _estimate,
-        events.Output: _output,
-        events.ToolCall: _tool_call,
-        events.ToolResult: _tool_result,
-        events.Edit: _edit,
-        events.Compaction: _compaction,
-        events.Rotation: _rotation,
-        events.LimitsSet: _limits_set,
-        events.ControlsSet: _controls_set,
-        events.ModelDescribed: _model_described,
-        events.NetDiff: _net_diff,
-        events.PhaseChanged: _phase_changed,
-        events.Trouble: _trouble,
-        events.Damage: _damage,
-        events.VersionKept: _version_kept,
-        events.RunEnded: _run_ended,
-    }

@@ -9,7 +9,7 @@ from flipwatch.analysis.context import Context, Pace, cache_misses
 from flipwatch.analysis.state import RunState
 
 OPENING_CALLS = 8
-"""In a session's first calls, this many, growth beyond the usual is taken for re-reading."""
+"""In this many calls at the start of a session, growth beyond the usual counts as re-reading."""
 HANDOFF_TOKENS = 500
 SUMMARY_TOKENS = 700
 REREADING_ALLOWANCE = 8_000

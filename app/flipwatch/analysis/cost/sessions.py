@@ -49,16 +49,10 @@ def sessions(state: RunState) -> list[SessionCost]:
     compared = []
     for id in state.sessions:
         share, sizes = shares.get(id, Share()), contexts.get(id)
-        compared.append(
-            SessionCost(
-                id,
-                share.calls if counted else None,
-                share.usage.equivalent(state.limits.cache_weight) if spend.measured else None,
-                share.dollars if spend.measured else None,
-                fmean(sizes) if sizes else None,
-                max(sizes) if sizes else None,
-            )
-        )
+        spent = share.usage.equivalent(state.limits.cache_weight) if spend.measured else None
+        dollars = share.dollars if spend.measured else None
+        mean, peak = (fmean(sizes), max(sizes)) if sizes else (None, None)
+        compared.append(SessionCost(id, share.calls if counted else None, spent, dollars, mean, peak))
     return compared
 
 

@@ -81,11 +81,8 @@ class Simulation:
         self.rotation = model.rotation_cost(state)
         self.steps = list(working_steps(state))
         main = (state.spend.calls[point.call].call.usage for point in state.context.points)
-        self._unaffected = (
-            self.actual
-            - sum(usage.equivalent(self._weight) for usage in main)
-            - sum(step.compacting for step in self.steps)
-        )
+        main_cost = sum(usage.equivalent(self._weight) for usage in main)
+        self._unaffected = self.actual - main_cost - sum(step.compacting for step in self.steps)
         self._reading_output = fmean([step.output for step in self.steps if step.reads] or [0])
 
     def fit(self) -> Fit | None:
@@ -171,9 +168,8 @@ def working_steps(state: RunState) -> Iterator[WorkingCall]:
     context, calls, weight = state.context, state.spend.calls, state.limits.cache_weight
     usual_growth, usual_rate = context.growth_per_call or 0, model.carry_rate(context.pace, weight)
     reads, edits, work_shares = _reads(state), _edits(state), _work_shares(state)
-    only_rereading = (
-        reads.keys() - {read.call for read in state.contents.reads if not read.again} - edits.keys()
-    )
+    first_readers = {read.call for read in state.contents.reads if not read.again}
+    only_rereading = reads.keys() - first_readers - edits.keys()
     seen: set[str] = set()
     last, skipped = None, False
     for index, point in enumerate(context.points):

@@ -37,11 +37,8 @@ def verdict(state: RunState) -> str | None:
 
 def saved_by(state: RunState, stop: Alert) -> tuple[float, float | None]:
     """The equivalent tokens and the dollars that were spent after an alert."""
-    dollars = state.spend.dollars
-    return (
-        state.spent - stop.spent,
-        None if dollars is None or stop.dollars is None else dollars - stop.dollars,
-    )
+    now, then = state.spend.dollars, stop.dollars
+    return state.spent - stop.spent, None if now is None or then is None else now - then
 
 
 def _stopping(state: RunState, stop: Alert) -> str:

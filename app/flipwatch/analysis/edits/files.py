@@ -26,6 +26,7 @@ _GENERATED = re.compile(
     """,
     re.VERBOSE,
 )
+"""The paths of files that a program writes."""
 FileState = Literal["calm", "wobbling", "oscillating"]
 
 WOBBLING_AT, OSCILLATING_AT = 2, 3
@@ -73,7 +74,7 @@ class FileHistory(Copyable):
         self.edits = 0
         """The agent's edits."""
         self.added = self.removed = 0
-        self.generated = is_generated(path)
+        self.generated = bool(_GENERATED.search(path))
         self.state: FileState = "calm"
         """As of now: a file that has settled is calm again."""
         self.worst: FileState = "calm"
@@ -177,11 +178,6 @@ class FileHistory(Copyable):
                 self.marks[edit - 1] = replace(mark, design=letter)
 
 
-def is_generated(path: str) -> bool:
-    """Whether the path is that of a file that a program writes."""
-    return _GENERATED.search(path) is not None
-
-
 def _circling(step: TrackedHunk) -> Story:
     """The step's story, without the forward work that came before the first design to return."""
     designs = [design for _, design in step.story]
@@ -197,7 +193,7 @@ def _undone_by(step: TrackedHunk) -> int | None:
 class Files(Copyable):
     def __init__(self) -> None:
         self.by_path: dict[str, FileHistory] = {}
-        self._seen: set[str] = set()
+        self.edit_ids: set[str] = set()
         self._quiet_edits = 0
         self._settling: dict[str, int] = {}
         """The count of quiet edits at which each flipping file will have settled, soonest first."""
@@ -209,21 +205,17 @@ class Files(Copyable):
 
     def ranked(self) -> list[FileHistory]:
         """Oscillating files first, then the most edited."""
-        return sorted(
-            self.by_path.values(), key=lambda file: (-_SEVERITY[file.state], file.generated, -file.edits)
-        )
+        files = self.by_path.values()
+        return sorted(files, key=lambda file: (-_SEVERITY[file.state], file.generated, -file.edits))
 
     def edited(self) -> list[FileHistory]:
         """Those that the agent edited, in the order of a report: one that has ever oscillated leads."""
         edited = (file for file in self.ranked() if file.edits)
         return sorted(edited, key=lambda file: file.worst != "oscillating")
 
-    def is_new(self, edit: Edit) -> bool:
-        return edit.id not in self._seen
-
     def add(self, edit: Edit, path: str, moment: Moment) -> Alert | None:
         """`path` is relative to the run's folder. Returns an alert if the file has begun to oscillate."""
-        self._seen.add(edit.id)
+        self.edit_ids.add(edit.id)
         if edit.renamed_from:
             self._rename(edit, path)
         file = self.by_path.get(path) or self.by_path.setdefault(path, FileHistory(path))
@@ -251,5 +243,5 @@ class Files(Copyable):
         if path in self.by_path or old_path not in self.by_path:
             return
         file = self.by_path[path] = self.by_path.pop(old_path)
-        file.path, file.generated = path, is_generated(path)
+        file.path, file.generated = path, bool(_GENERATED.search(path))
         self._settling = {path if name == old_path else name: due for name, due in self._settling.items()}

@@ -13,15 +13,7 @@ Lines are fingerprints (see `Hunk`), and edits are numbered from 1 in each file.
 from collections.abc import Iterable
 
 from flipwatch.analysis.checkpoint import Copyable
-from flipwatch.analysis.edits.reversals import (
-    Counts,
-    Matches,
-    TrackedHunk,
-    Trail,
-    follow_on,
-    judge,
-    line_counts,
-)
+from flipwatch.analysis.edits.reversals import Counts, Matches, TrackedHunk, Trail, follow_on, judge, tally
 from flipwatch.model.events import Hunk
 
 MEMORY = 50
@@ -93,8 +85,8 @@ class Flips(Copyable):
         removed_counts: Counts = {}
         added_counts: Counts = {}
         if removed_trails or added_trails:
-            removed_counts = line_counts(removed_trails, present=False, instruction=instruction)
-            added_counts = line_counts(added_trails, present=True, instruction=instruction)
+            removed_counts = tally(removed_trails, present=False, instruction=instruction)
+            added_counts = tally(added_trails, present=True, instruction=instruction)
             step = judge(step, removed_trails, added_trails, removed_counts, added_counts)
         if opposite := self._reworded_opposite(step):
             counted = opposite.instruction == instruction
@@ -102,9 +94,8 @@ class Flips(Copyable):
             if reversals > step.reversals or (reversals == step.reversals and not step.returns):
                 step = follow_on(opposite, step, opposite.found, reversals, counted)
         if hunk.removed:
-            self._leave_trails(
-                hunk.removed, Trail(step, False, 0, left_for_new), removed_trails, removed_counts, new_trails
-            )
+            trail = Trail(step, False, 0, left_for_new)
+            self._leave_trails(hunk.removed, trail, removed_trails, removed_counts, new_trails)
         if hunk.added:
             self._leave_trails(hunk.added, Trail(step, True), added_trails, added_counts, new_trails)
         return step
@@ -146,9 +137,8 @@ class Flips(Copyable):
         if len(hunk.added) > 1 or not hunk.removed:
             return False
         trail = added_trails[hunk.added[0]]
-        return not (
-            trail.present or not trail.step.hunk.added or self._changed_since(hunk.removed, trail.step)
-        )
+        was_replaced = not trail.present and bool(trail.step.hunk.added)
+        return was_replaced and not self._changed_since(hunk.removed, trail.step)
 
     def _is_same_place(self, step: TrackedHunk, earlier: TrackedHunk, lines_in_common: int) -> bool:
         """By their neighbours. Where either has none to compare, any place matches."""
@@ -162,9 +152,8 @@ class Flips(Copyable):
             line in old_neighbours or any(trail.step is earlier for trail in self._trails.get(line, ()))
             for line in neighbours
         )
-        if self._neighbours_differ(hunk.above, then.above, earlier) or self._neighbours_differ(
-            hunk.below, then.below, earlier
-        ):
+        differs_above = self._neighbours_differ(hunk.above, then.above, earlier)
+        if differs_above or self._neighbours_differ(hunk.below, then.below, earlier):
             return lines_in_common >= _BLOCK_LINES and 2 * shared >= min(len(neighbours), len(old_neighbours))
         return shared > 0 or lines_in_common > 1
 

@@ -61,8 +61,8 @@ Counts = dict[int, int]
 """For each of those lines, its reversals with this hunk included."""
 
 
-def line_counts(matches: Matches, present: bool, instruction: int) -> Counts:
-    """`present` is whether the hunk adds these lines. A change that follows a new instruction is free."""
+def tally(matches: Matches, present: bool, instruction: int) -> Counts:
+    """`present` is whether the hunk adds these lines. A change after a new instruction is no reversal."""
     return {
         line: trail.reversals + (trail.present != present and trail.step.instruction == instruction)
         for line, trail in matches.items()
