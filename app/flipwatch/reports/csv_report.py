@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from flipwatch.analysis.state import RunState
@@ -14,7 +15,7 @@ _COLUMNS = (
     *("call", "time", "session", "kind", "subagent", "model", "context"),
     *("input", "cache_read", "cache_write", "output", "equivalent", "cost_usd", "accuracy", "files"),
 )
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMULA = re.compile(r'[ "]*[=+@-]')
 _LONGEST_CELL = 32_000
 
 
@@ -33,9 +34,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
 def _inert(text: str) -> str:
     """A spreadsheet shows text after an apostrophe as it is. Some of them split a row at semicolons."""
     pieces = one_line(text, _LONGEST_CELL).split(";")
-    return ";".join(
-        f"'{piece}" if piece.lstrip(' "').startswith(_FORMULA_STARTS) else piece for piece in pieces
-    )
+    return ";".join(f"'{piece}" if _FORMULA.match(piece) else piece for piece in pieces)
 
 
 def _rows(state: RunState) -> Iterator[list[Cell]]:

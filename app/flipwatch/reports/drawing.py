@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from math import floor, log10
-from textwrap import wrap
+from textwrap import TextWrapper
 
 from flipwatch.model.text import plain
+from flipwatch.model.units import format_size
 
 Point = tuple[float, float]
 
@@ -33,14 +34,8 @@ def thinned(points: Sequence[Point], buckets: int) -> list[Point]:
     return sorted(kept)
 
 
-def plot(
-    points: Sequence[Point],
-    width: int,
-    height: int,
-    x_label: Callable[[float], str],
-    y_label: Callable[[float], str],
-) -> list[str]:
-    """A line through points that are not negative, in about `height` rows."""
+def plot(points: Sequence[Point], width: int, height: int, x_label: Callable[[float], str]) -> list[str]:
+    """A line through token counts, which are not negative, in about `height` rows."""
     import plotext
 
     xs, ys = zip(*thinned(points, width * 2), strict=True)
@@ -58,21 +53,17 @@ def plot(
     figure.ruler("x").lim(left, right)
     figure.ruler("x").ticks(x_ticks, [x_label(tick) for tick in x_ticks])
     figure.ruler("y").lim(0, y_ticks[-1])
-    figure.ruler("y").ticks(y_ticks, [y_label(tick) for tick in y_ticks])
+    figure.ruler("y").ticks(y_ticks, [format_size(tick) for tick in y_ticks])
     return [line.rstrip() for line in plain(figure.build().string()).splitlines()]
 
 
 def wrapped(paragraphs: list[str], width: int, indent: int = 0) -> list[str]:
-    return [
-        line
-        for paragraph in paragraphs
-        for line in wrap(paragraph, width, subsequent_indent=" " * indent, break_on_hyphens=False)
-    ]
+    wrapper = TextWrapper(width, subsequent_indent=" " * indent, break_on_hyphens=False)
+    return [line for paragraph in paragraphs for line in wrapper.wrap(paragraph)]
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     """The first column to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
-    ]
+    padded = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
+    return ["  ".join(row).rstrip() for row in padded]

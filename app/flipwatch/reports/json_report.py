@@ -5,11 +5,12 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.composition import composition
-from flipwatch.analysis.cost.sessions import rotation_gain, sessions
+from flipwatch.analysis.cost.sessions import SessionCost, rotation_gain, sessions
 from flipwatch.analysis.cost.what_if import first_stop, saved_by, verdict
 from flipwatch.analysis.edits.files import FileHistory
-from flipwatch.analysis.findings import findings
+from flipwatch.analysis.findings import Finding, findings
 from flipwatch.analysis.spend import Share
 from flipwatch.analysis.state import RunState
 from flipwatch.model.units import utc_time
@@ -34,6 +35,7 @@ def utc(at: float) -> str | None:
 
 def report(state: RunState, *, with_content: bool = False) -> Json:
     spend, context, diff = state.spend, state.context, state.net_diff
+    models, subagents = spend.shares(lambda call: call.model), spend.shares(lambda call: call.subagent)
     document: Json = {
         "schema": SCHEMA,
         "run": state.run.id if state.run else None,
@@ -46,8 +48,8 @@ def report(state: RunState, *, with_content: bool = False) -> Json:
         "calls": spend.call_count if spend.measured else None,
         "tokens": _tokens(state, spend.usage) | {"accuracy": spend.accuracy if spend.measured else None},
         "cost_usd": _dollars(spend.dollars),
-        "models": _shares(state, "model", spend.shares(lambda call: call.model)),
-        "subagents": _shares(state, "id", _subagents(state)),
+        "models": [{"model": name or None} | _share(state, share) for name, share in models.items()],
+        "subagents": [{"id": name} | _share(state, share) for name, share in subagents.items() if name],
         "context": {
             "floor": context.floor,
             "last": context.last,
@@ -58,14 +60,14 @@ def report(state: RunState, *, with_content: bool = False) -> Json:
         },
         "files": [_file(file) for file in state.files.edited()],
         "net_diff": {"files": diff.files, "added": diff.added, "removed": diff.removed} if diff else None,
-        "sessions": _sessions(state),
+        "sessions": [_session(session) for session in sessions(state)],
         "compactions": len(state.compactions),
         "rotations": len(state.rotations),
         "rotation_gain": _rotation_gain(state),
         "limits": asdict(state.limits) if state.run or state.what_if else None,
         "what_if": _what_if(state),
-        "alerts": _alerts(state),
-        "findings": _findings(state, with_content),
+        "alerts": [_alert(state, alert) for alert in state.alerts],
+        "findings": [_finding(finding, with_content) for finding in findings(state)],
         "damaged_lines": state.damaged_lines,
     }
     if with_content:
@@ -86,26 +88,13 @@ def _tokens(state: RunState, usage: Usage) -> Json:
     if not spend.measured:
         return dict.fromkeys(prompts | rest)
     # An estimate from visible output says nothing of the prompts.
-    return (
-        prompts if spend.usage.context or spend.accuracy != "estimated" else dict.fromkeys(prompts)
-    ) | rest
+    prompts_are_known = spend.usage.context or spend.accuracy != "estimated"
+    return (prompts if prompts_are_known else dict.fromkeys(prompts)) | rest
 
 
-def _subagents(state: RunState) -> dict[str, Share]:
-    return {name: share for name, share in state.spend.shares(lambda call: call.subagent).items() if name}
-
-
-def _shares(state: RunState, key: str, shares: dict[str, Share]) -> list[Json]:
-    counted = state.spend.call_count is not None
-    return [
-        {
-            key: name or None,
-            "calls": share.calls if counted and share.calls else None,
-            "tokens": _tokens(state, share.usage),
-            "cost_usd": _dollars(share.dollars),
-        }
-        for name, share in shares.items()
-    ]
+def _share(state: RunState, share: Share) -> Json:
+    calls = share.calls if share.calls and state.spend.call_count is not None else None
+    return {"calls": calls, "tokens": _tokens(state, share.usage), "cost_usd": _dollars(share.dollars)}
 
 
 def _file(file: FileHistory) -> Json:
@@ -119,32 +108,12 @@ def _file(file: FileHistory) -> Json:
     }
 
 
-def _sessions(state: RunState) -> list[Json]:
-    return [
-        {
-            "id": session.id,
-            "calls": session.calls,
-            "equivalent": whole(session.equivalent),
-            "cost_usd": _dollars(session.dollars),
-            "mean_context": whole(session.mean_context),
-            "peak_context": session.peak_context,
-            "equivalent_per_call": whole(session.cost_per_call),
-        }
-        for session in sessions(state)
-    ]
-
-
 def _rotation_gain(state: RunState) -> Json | None:
     if not (gain := rotation_gain(state)):
         return None
-    return {
-        "unrotated_equivalent": round(gain.unrotated),
-        "saved_equivalent": round(gain.saving),
-        "forgetting": [
-            asdict(price) | {"tokens_before_edit": whole(price.tokens_before_edit)}
-            for price in gain.forgetting
-        ],
-    }
+    prices = [asdict(one) | {"tokens_before_edit": whole(one.tokens_before_edit)} for one in gain.forgetting]
+    unrotated, saved = round(gain.unrotated), round(gain.saving)
+    return {"unrotated_equivalent": unrotated, "saved_equivalent": saved, "forgetting": prices}
 
 
 def _what_if(state: RunState) -> Json | None:
@@ -161,23 +130,29 @@ def _what_if(state: RunState) -> Json | None:
     }
 
 
-def _alerts(state: RunState) -> list[Json]:
-    return [
-        {
-            "kind": alert.kind,
-            "message": alert.message,
-            "path": alert.path or None,
-            "action": alert.action,
-            "at": utc(alert.at),
-            "spent": round(alert.spent) if state.spend.measured else None,
-        }
-        for alert in state.alerts
-    ]
+def _session(session: SessionCost) -> Json:
+    return {
+        "id": session.id,
+        "calls": session.calls,
+        "equivalent": whole(session.equivalent),
+        "cost_usd": _dollars(session.dollars),
+        "mean_context": whole(session.mean_context),
+        "peak_context": session.peak_context,
+        "equivalent_per_call": whole(session.cost_per_call),
+    }
 
 
-def _findings(state: RunState, with_content: bool) -> list[Json]:
-    return [
-        {"kind": finding.kind, "text": finding.text, "path": finding.path or None, "at": utc(finding.at)}
-        | ({"command": finding.command or None} if with_content else {})
-        for finding in findings(state)
-    ]
+def _alert(state: RunState, alert: Alert) -> Json:
+    return {
+        "kind": alert.kind,
+        "message": alert.message,
+        "path": alert.path or None,
+        "action": alert.action,
+        "at": utc(alert.at),
+        "spent": round(alert.spent) if state.spend.measured else None,
+    }
+
+
+def _finding(finding: Finding, with_content: bool) -> Json:
+    fields = {"kind": finding.kind, "text": finding.text, "path": finding.path or None, "at": utc(finding.at)}
+    return fields | ({"command": finding.command or None} if with_content else {})

@@ -84,7 +84,7 @@ class Sweep:
         if len(self._costs) > 1:
             per_call = [(size, cost / len(self._simulation.steps)) for size, cost in self._costs.items()]
             lines += ["", "Cost per call by threshold"]
-            lines += drawing.plot(per_call, width, _PLOT_HEIGHT, format_size, format_size)
+            lines += drawing.plot(per_call, width, _PLOT_HEIGHT, format_size)
         return [*lines, "", *wrapped([self._fit(), self._rotation_cost(), ASSUMPTION], width)]
 
     def _table(self) -> list[Result]:
@@ -111,12 +111,8 @@ class Sweep:
         size = result.rotate_at
         mark = " (best)" if size == self._best else " (given)" if size == self._rotate_at else ""
         sizes = result.mean_context, result.equivalent / len(result.costs), result.equivalent
-        return [
-            _name(size) + mark,
-            f"{result.rotations:,}",
-            *map(format_size, sizes),
-            f"{self._saving(result):z.0%}",
-        ]
+        saving = f"{self._saving(result):z.0%}"
+        return [_name(size) + mark, f"{result.rotations:,}", *map(format_size, sizes), saving]
 
     def _conclusion(self) -> list[str]:
         result, simulation, state = self._chosen, self._simulation, self._state
@@ -146,11 +142,9 @@ class Sweep:
 
     def _rotation_cost(self) -> str:
         cost, floor = self._simulation.rotation, self._state.context.floor or 0
-        resumed = (
-            f" The first {format_size(floor)} is taken for a resumed history." if cost.start < floor else ""
-        )
+        resumed = f" The first {format_size(floor)} is taken for a resumed history."
         return (
             f"Each rotation pays for a summary call, {format_size(cost.start)} of floor and handoff "
             f"({format_size(cost.uncached)} uncached) and {format_size(cost.rereading)} of re-reading, "
-            f"as {'measured in' if cost.measured else 'estimated from'} this run.{resumed}"
-        )
+            f"as {'measured in' if cost.measured else 'estimated from'} this run."
+        ) + (resumed if cost.start < floor else "")

@@ -40,9 +40,7 @@ def _context(state: RunState, width: int) -> list[str]:
     lines = wrapped([wording.context_summary(state)], width)
     if len(points) > 1:
         sizes = [(point.call + 1, point.size) for point in points]
-        lines += drawing.plot(
-            sizes, width, _PLOT_HEIGHT, lambda call: f"{call:,}" if call else "call", format_size
-        )
+        lines += drawing.plot(sizes, width, _PLOT_HEIGHT, lambda call: f"{call:,}" if call else "call")
         largest = sorted(composition(state), key=lambda part: -part.tokens)[:_MOST_PARTS]
         parts = " · ".join(f"{_tail(part.label, 32)} {format_size(part.tokens)}" for part in largest)
         lines += wrapped([f"holds {parts}"], width)
@@ -52,12 +50,9 @@ def _context(state: RunState, width: int) -> list[str]:
 def _files(state: RunState, width: int) -> list[str]:
     files = state.files.edited()
     hottest = files[:_MOST_FILES]
-    figures = drawing.columns(
-        [["", counted(f.edits, "edit"), f"+{f.added:,}", f"−{f.removed:,}"] for f in hottest]
-    )
-    details = [
-        f"{row}  {wording.file_state(file)}".rstrip() for row, file in zip(figures, hottest, strict=True)
-    ]
+    figures = [["", counted(f.edits, "edit"), f"+{f.added:,}", f"−{f.removed:,}"] for f in hottest]
+    rows = zip(drawing.columns(figures), hottest, strict=True)
+    details = [f"{row}  {wording.file_state(file)}".rstrip() for row, file in rows]
     room = max(width - max(map(len, details), default=0), 16)
     paths = [_tail(one_line(file.path, 4000), room) for file in hottest]
     longest = max(map(len, paths), default=0)

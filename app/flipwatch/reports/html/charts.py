@@ -11,7 +11,7 @@ from flipwatch.analysis.findings import Finding
 from flipwatch.analysis.state import RunState
 from flipwatch.model.units import counted, format_clock, format_size
 from flipwatch.reports.drawing import Point, round_ticks, thinned
-from flipwatch.reports.html.markup import Markup, tag
+from flipwatch.reports.html.markup import Child, Markup, tag
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 1000, 52, 24, 34, 40
 _BADGE = 10
@@ -46,18 +46,17 @@ def heat_row(state: RunState, file: FileHistory) -> Markup:
     width, shapes = _HEAT_CELLS * _CELL / cells, []
     for cell in range(cells):
         level = min(ceil(edits[cell] ** 0.7), _HEAT_LEVELS)
-        note = counted(edits[cell], "edit") + (
-            f", {reversals[cell]} undoing another" if reversals[cell] else ""
-        )
+        undoing = f", {reversals[cell]} undoing another" if reversals[cell] else ""
+        title = tag("title", counted(edits[cell], "edit"), undoing) if level else ""
         place: dict[str, float] = {"x": cell * width, "width": width - 1.5, "rx": 2}
-        shapes.append(
-            tag("rect", tag("title", note) if level else "", height=16, class_=f"h{level}", **place)
-        )
+        shapes.append(tag("rect", title, height=16, class_=f"h{level}", **place))
         if reversals[cell]:
             shapes.append(tag("rect", y=18, height=3, class_="undo", **place))
-    size = f"0 0 {_HEAT_CELLS * _CELL} 21"
-    label = f"When {file.path} was edited"
-    return tag("svg", shapes, viewBox=size, class_=f"heat {file.worst}", role="img", aria_label=label)
+    return _svg(shapes, _HEAT_CELLS * _CELL, 21, f"heat {file.worst}", f"When {file.path} was edited")
+
+
+def _svg(content: Child, width: int, height: int, kind: str, label: str) -> Markup:
+    return tag("svg", content, viewBox=f"0 0 {width} {height}", class_=kind, role="img", aria_label=label)
 
 
 class Chart:
@@ -73,18 +72,10 @@ class Chart:
     def draw(self, kind: str, label: str, found: Sequence[Finding]) -> Markup:
         line = " ".join(f"{self._x(x):.1f},{self._y(y):.1f}" for x, y in self._points)
         left, right, base = self._x(self._points[0][0]), self._x(self._points[-1][0]), self._y(0)
-        svg = tag(
-            "svg",
-            self._axes(),
-            tag("polygon", points=f"{left:.1f},{base} {line} {right:.1f},{base}", class_="area"),
-            tag("polyline", points=line, class_="line"),
-            self._level_lines(),
-            self._markers(found),
-            viewBox=f"0 0 {_WIDTH} {self._height}",
-            class_=f"chart {kind}",
-            role="img",
-            aria_label=label,
-        )
+        area = tag("polygon", points=f"{left:.1f},{base} {line} {right:.1f},{base}", class_="area")
+        curve = tag("polyline", points=line, class_="line")
+        layers = self._axes(), area, curve, self._level_lines(), self._markers(found)
+        svg = _svg(layers, _WIDTH, self._height, f"chart {kind}", label)
         return tag("div", svg, class_="scroll")
 
     def _x(self, call: float) -> float:
@@ -114,10 +105,8 @@ class Chart:
 
     def _markers(self, found: Sequence[Finding]) -> Iterator[Markup]:
         """Numbered as in the list of findings. Badges that would overlap step aside."""
-        calls = (
-            bisect_right(self._calls, each.position, key=lambda charge: charge.position) for each in found
-        )
-        xs = [self._x(call) for call in calls]
+        positions = [charge.position for charge in self._calls]
+        xs = [self._x(bisect_right(positions, finding.position)) for finding in found]
         gap = 2 * _BADGE + 2
         spread = accumulate(xs, lambda before, x: max(x, before + gap))
         for number, (finding, x, at) in enumerate(zip(found, xs, spread, strict=True), 1):

@@ -70,9 +70,8 @@ def _header(state: RunState) -> Markup:
 
 
 def _tile(name: str, value: str | None, note: str) -> Markup:
-    return tag(
-        "div", tag("span", name), tag("strong", value or "unknown"), tag("small", note if value else "")
-    )
+    small = tag("small", note if value else "")
+    return tag("div", tag("span", name), tag("strong", value or "unknown"), small)
 
 
 def _figures(state: RunState) -> Iterator[tuple[str, str | None, str]]:
@@ -88,18 +87,11 @@ def _figures(state: RunState) -> Iterator[tuple[str, str | None, str]]:
 
 
 def _findings(found: list[Finding], with_content: bool) -> Iterator[Markup]:
-    items = [
-        tag(
-            "li",
-            tag("i", str(number)),
-            tag("time", format_clock(finding.at)),
-            tag(
-                "span", finding.text, tag("code", finding.command) if with_content and finding.command else ""
-            ),
-            class_=finding.kind,
-        )
-        for number, finding in enumerate(found, 1)
-    ]
+    items = []
+    for number, finding in enumerate(found, 1):
+        command = tag("code", finding.command) if with_content and finding.command else ""
+        time, text = tag("time", format_clock(finding.at)), tag("span", finding.text, command)
+        items.append(tag("li", tag("i", str(number)), time, text, class_=finding.kind))
     if items:
         yield tag("ol", items, class_="findings")
 
@@ -117,23 +109,16 @@ def _edits(state: RunState) -> Iterator[Markup]:
     yield _note(" · ".join(filter(None, (legend, wording.net_diff(state)))))
     yield table(("file", "", "edits", "lines"), (_file_row(state, file) for file in edited[:_MOST_FILES]))
     if rest := edited[_MOST_FILES:]:
-        yield _note(
-            f"And {counted(len(rest), 'more file')}, with {counted(sum(f.edits for f in rest), 'edit')}."
-        )
+        edits = sum(file.edits for file in rest)
+        yield _note(f"And {counted(len(rest), 'more file')}, with {counted(edits, 'edit')}.")
 
 
 def _file_row(state: RunState, file: FileHistory) -> list[Child]:
     flag = tag("mark", text, class_=file.worst) if (text := wording.file_state(file)) else ""
-    lines = (
-        tag("span", f"+{file.added:,}", class_="added"),
-        tag("span", f" −{file.removed:,}", class_="removed"),
-    )
-    return [
-        (tag("code", one_line(file.path, 400)), flag),
-        charts.heat_row(state, file),
-        f"{file.edits:,}",
-        lines,
-    ]
+    name = tag("code", one_line(file.path, 400))
+    added = tag("span", f"+{file.added:,}", class_="added")
+    removed = tag("span", f" −{file.removed:,}", class_="removed")
+    return [(name, flag), charts.heat_row(state, file), f"{file.edits:,}", (added, removed)]
 
 
 def _spend(state: RunState, found: list[Finding]) -> Iterator[Markup]:
@@ -143,15 +128,12 @@ def _spend(state: RunState, found: list[Finding]) -> Iterator[Markup]:
     if len(state.spend.calls) > 1:
         yield charts.spend_chart(state, found)
     shares = state.spend.shares(lambda call: (call.model, bool(call.subagent)))
-    rows = (
-        (
-            (one_line(model) or "unknown model") + (" (subagents)" if delegated else ""),
-            f"{share.calls:,}" if share.calls and state.spend.call_count else "?",
-            format_size(share.usage.equivalent(state.limits.cache_weight)),
-            format_dollars(share.dollars),
-        )
-        for (model, delegated), share in shares.items()
-    )
+    rows = []
+    for (model, delegated), share in shares.items():
+        name = (one_line(model) or "unknown model") + (" (subagents)" if delegated else "")
+        calls = f"{share.calls:,}" if share.calls and state.spend.call_count else "?"
+        tokens = format_size(share.usage.equivalent(state.limits.cache_weight))
+        rows.append((name, calls, tokens, format_dollars(share.dollars)))
     yield table(("model", "calls", "equivalent tokens", "cost"), rows)
 
 
@@ -176,15 +158,12 @@ def _sessions(state: RunState) -> Iterator[Markup]:
 
 def _transcript(state: RunState, events: Sequence[Event]) -> Iterator[Markup]:
     """The prompts, replies, commands and changes, for a page that was asked to hold them."""
-    shown = [
-        event
-        for event in events
-        if isinstance(event, Prompt | Output | ToolCall | ToolResult | Edit | Rotation)
-    ]
+    kinds = (Prompt, Output, ToolCall, ToolResult, Edit, Rotation)
+    shown = [event for event in events if isinstance(event, kinds)]
     half = _MOST_ENTRIES // 2
     if (left_out := len(shown) - _MOST_ENTRIES) > 0:
         yield from _entries(state, shown[:half])
-        yield tag("p", f"{left_out:,} entries are left out here; flipwatch replay shows them.", class_="note")
+        yield _note(f"{left_out:,} entries are left out here; flipwatch replay shows them.")
         shown = shown[-half:]
     yield from _entries(state, shown)
 
@@ -208,9 +187,8 @@ def _entries(state: RunState, events: Sequence[Event]) -> Iterator[Markup]:
 
 
 def _entry(event: Event, who: str, body: Child, kind: str) -> Markup:
-    return tag(
-        "div", tag("time", format_clock(event.at)), tag("b", who), tag("div", body), class_=f"entry {kind}"
-    )
+    time = tag("time", format_clock(event.at))
+    return tag("div", time, tag("b", who), tag("div", body), class_=f"entry {kind}")
 
 
 def _diff(change: Change) -> Markup:
