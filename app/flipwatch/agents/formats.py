@@ -17,9 +17,8 @@ from flipwatch.agents.generic import GenericFormat
 from flipwatch.agents.log_format import LogFormat, Session
 from flipwatch.agents.opencode.format import OpenCodeFormat
 from flipwatch.agents.pi.format import PiFormat
-from flipwatch.logs.decoder import MALFORMED
-from flipwatch.logs.growing_file import GrowingFile
-from flipwatch.logs.records import Line, LineSplitter, recover
+from flipwatch.logs.decoder import MALFORMED, recover
+from flipwatch.logs.growing_file import GrowingFile, Line, LineSplitter
 from flipwatch.model.errors import UserError
 
 FORMATS: tuple[LogFormat, ...] = (

@@ -1,5 +1,8 @@
-"""The seam between an agent's rows and our events."""
+"""The base of every agent's decoder, which also recovers the JSON records in a damaged line."""
 
+import codecs
+import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -7,7 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
-from flipwatch.logs.records import Line, recover, type_of
+from flipwatch.logs.growing_file import Line
 from flipwatch.logs.transcript import EventBuilder
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Damage, Event
@@ -17,6 +20,11 @@ Shape = TypeVar("Shape", bound=msgspec.Struct)
 
 MALFORMED = (ValueError, RecursionError, OverflowError)
 """What parsing raises for bad input; msgspec's errors are ValueErrors."""
+_MAX_FALSE_STARTS = 200
+_RECORD_START = re.compile(r'\{\s*"')
+_INSIDE_A_RECORD = (",", "}", "]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
 class Decoder(EventBuilder, ABC, Generic[RowT]):
@@ -82,3 +90,32 @@ def refuse_unknown_format(source: Path | str, agent: str, version: object, known
             f"{source} is in {agent}'s session format {version!r:.20}; "
             f"flipwatch reads formats {known[0]} to {known[-1]}"
         )
+
+
+def recover(line: Line) -> tuple[list[bytes], bool]:
+    """The whole records in a line that a strict parser refused, as valid JSON, and whether it is damaged.
+
+    A byte order mark, a lone surrogate, invalid UTF-8 in a string or a blank line is not damage.
+    """
+    text = bytes(line).removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip()
+    records: list[bytes] = []
+    position = false_starts = recovered = 0
+    while false_starts < _MAX_FALSE_STARTS and (match := _RECORD_START.search(text, position)):
+        try:
+            record, end = _LENIENT.raw_decode(text, match.start())
+            if text[end : end + 1] not in _INSIDE_A_RECORD:
+                records.append(_SURROGATE.sub("\ufffd", json.dumps(record, ensure_ascii=False)).encode())
+                recovered += end - match.start()
+            position = end
+        except (ValueError, RecursionError):
+            position, false_starts = match.end(), false_starts + 1
+    return records, recovered < len(text) or len(records) > 1
+
+
+class _Typed(msgspec.Struct):
+    type: object = None
+
+
+def type_of(line: Line) -> object:
+    """The `type` field of a JSON object. Raises ValueError or RecursionError for anything else."""
+    return msgspec.json.decode(line, type=_Typed).type

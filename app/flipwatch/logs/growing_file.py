@@ -1,4 +1,4 @@
-"""Follow a file that may grow, shrink, be replaced or be compressed."""
+"""Follow a file that may grow, shrink, be replaced or be compressed, and split its bytes into lines."""
 
 import sys
 import zlib
@@ -18,7 +18,10 @@ CHUNK_BYTES = 1 << 20
 MAX_EXPANSION = 200
 """Past the allowance, a compressed log may hold this many times its size. Real ones hold under 20."""
 EXPANSION_ALLOWANCE = 256 << 20
+MAX_LINE_BYTES = 64 << 20
 _ANCHOR_BYTES = 64
+
+Line = bytes | memoryview
 
 
 class _Decompressor(Protocol):
@@ -130,3 +133,40 @@ class _Frames:
                 data = getattr(self._frame, "unconsumed_tail", b"")
             if not data and not piece:
                 return
+
+
+class LineSplitter:
+    """Gives the same lines however the bytes are chunked. One over the limit comes out damaged."""
+
+    def __init__(self) -> None:
+        self.overflowed = False
+        self._pending: list[bytes] = []
+        self._pending_bytes = 0
+
+    def feed(self, chunk: bytes) -> Iterator[Line]:
+        view, start = memoryview(chunk), 0
+        while (end := chunk.find(b"\n", start)) >= 0:
+            if self._pending:
+                self._hold(chunk[start:end])
+                yield self.take_rest()
+            else:
+                yield view[start:end]
+            start = end + 1
+        if start < len(chunk):
+            self._hold(chunk[start:])
+
+    def take_rest(self) -> bytes:
+        """The last line, which no newline has ended."""
+        line = b"".join(self._pending)
+        self._pending, self._pending_bytes = [], 0
+        return line
+
+    def _hold(self, part: bytes) -> None:
+        self._pending.append(part)
+        self._pending_bytes += len(part)
+        if self._pending_bytes > MAX_LINE_BYTES:
+            self._pending, self.overflowed = [b"\0"], True
+
+    def refuse_overflow(self, path: Path) -> None:
+        if self.overflowed:
+            raise UserError(f"cannot read {path}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from flipwatch.logs.decoder import Decoder
-from flipwatch.logs.growing_file import GrowingFile
+from flipwatch.logs.growing_file import GrowingFile, LineSplitter
 from flipwatch.logs.read_ahead import can_read_ahead, read_ahead
-from flipwatch.logs.records import LineSplitter
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, Event, ModelCall, Totals
 

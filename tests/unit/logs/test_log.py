@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from flipwatch.agents.formats import recognise_file
 from flipwatch.analysis.state import RunState
-from flipwatch.logs import growing_file, records
+from flipwatch.logs import growing_file
 from flipwatch.logs.growing_file import zstd
 from flipwatch.logs.log import JsonLinesLog
 from flipwatch.model.errors import UserError
@@ -154,7 +154,9 @@ def test_a_file_that_is_no_log_is_refused_with_the_cause(tmp_path, content, caus
 
 
 def test_a_line_past_the_limit_is_refused_afterwards_and_skipped_in_a_live_run(tmp_path):
-    path = saved(tmp_path, b"".join([*LINES[:5], b"x" * (records.MAX_LINE_BYTES + 1), b"\n", *LINES[5:]]))
+    path = saved(
+        tmp_path, b"".join([*LINES[:5], b"x" * (growing_file.MAX_LINE_BYTES + 1), b"\n", *LINES[5:]])
+    )
 
     live = RunState().apply_all(recognise_file(path).open().read())
 

@@ -13,8 +13,7 @@ from flipwatch.agents.stored import first_bytes
 from flipwatch.diffs.edits import edit_of
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
-from flipwatch.logs.growing_file import GrowingFile
-from flipwatch.logs.records import Line, LineSplitter
+from flipwatch.logs.growing_file import GrowingFile, Line, LineSplitter
 from flipwatch.model.events import Accuracy, Event, ModelCall, PhaseChanged, SessionStarted
 from flipwatch.model.usage import Count, Usage
 

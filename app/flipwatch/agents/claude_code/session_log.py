@@ -6,8 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from flipwatch.agents.claude_code.conversation import RETRY_NOTICE, Conversation
-from flipwatch.agents.claude_code.rows import Attachment, Message, Progress, Row
+from flipwatch.agents.claude_code.conversation import (
+    RETRY_NOTICE,
+    Attachment,
+    Conversation,
+    Message,
+    Progress,
+    Row,
+)
 from flipwatch.agents.stored import read_json
 from flipwatch.logs import transcript
 from flipwatch.model.events import CallKind, Compaction, Event, ModelCall, Totals

@@ -2,8 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from flipwatch.agents.claude_code.conversation import RETRY_NOTICE, Conversation
-from flipwatch.agents.claude_code.rows import ApiUsage, Message, Row, StreamEvent
+from flipwatch.agents.claude_code.conversation import (
+    RETRY_NOTICE,
+    ApiUsage,
+    Conversation,
+    Message,
+    Row,
+    StreamEvent,
+)
 from flipwatch.logs import transcript
 from flipwatch.model.events import Compaction, Event, ModelDescribed, Totals
 from flipwatch.model.usage import Usage

@@ -9,8 +9,7 @@ import msgspec
 
 from flipwatch.agents.dsh.rows import Row
 from flipwatch.agents.stored import first_chunk, names_in
-from flipwatch.logs.decoder import MALFORMED
-from flipwatch.logs.records import recover
+from flipwatch.logs.decoder import MALFORMED, recover
 from flipwatch.model.errors import UserError
 
 LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")

@@ -6,8 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from flipwatch.agents.dsh.rows import Block, Reason, Row, Tokens, text_of
-from flipwatch.agents.dsh.session_log import Thread
-from flipwatch.agents.dsh.tools import Tools
+from flipwatch.agents.dsh.session_log import Thread, Tools
 from flipwatch.logs.decoder import Decoder
 from flipwatch.logs.transcript import EventBuilder
 from flipwatch.model.events import Accuracy, Event, ModelCall, ModelDescribed, SessionStarted

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,16 +10,25 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from flipwatch.agents.gemini_cli import store
-from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
+from flipwatch.agents.tools import Call, ToolTable, ToolTracker
+from flipwatch.diffs.edits import changes_in_patch, edit_of
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
-from flipwatch.model.events import Accuracy, Event, SessionStarted
+from flipwatch.model.events import Accuracy, Edit, Event, SessionStarted
 from flipwatch.model.usage import Count, Usage
 
+_WRAPPING = re.compile(r"^(?:</?untrusted_context>|Process Group PGID: .*)$\n?", re.MULTILINE)
+_FAILED_COMMAND = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 _INJECTED = ("<session_context>", "<hook_context>", "<state_snapshot>", "System: ")
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
 _FINISHED = ("success", "error", "cancelled")
 _DISCARDED = "Gemini discarded this turn. Its edits stay on disk, and its tokens were spent."
+
+
+class FileDiff(Struct, rename="camel", gc=False):
+    file_path: str = ""
+    file_diff: str = ""
+    is_new_file: bool = False
 
 
 class Tokens(Struct, gc=False):
@@ -54,7 +64,7 @@ class Part(Struct, rename="camel", gc=False):
 Content = str | Part | list[Part | str] | None
 
 
-class Call(Struct, rename="camel", gc=False):
+class LoggedCall(Struct, rename="camel", gc=False):
     id: str = ""
     name: str = ""
     args: Raw = Raw(b"{}")
@@ -84,7 +94,7 @@ class Row(Struct, rename="camel", gc=False):
     thoughts: list[Thought] | None = None
     tokens: Tokens | None = None
     model: str | None = None
-    tool_calls: list[Call] | None = None
+    tool_calls: list[LoggedCall] | None = None
     set: Row | None = field(default=None, name="$set")
     rewind_to: str = field(default="", name="$rewindTo")
 
@@ -98,11 +108,39 @@ def text_of(content: Content) -> str:
     return "".join([part.text for part in parts_of(content) if part.text and not part.thought])
 
 
-def result_of(call: Call) -> str:
+def result_of(call: LoggedCall) -> str:
     responses = [part.function_response.response for part in parts_of(call.result) if part.function_response]
     texts = [response.error or response.output for response in responses if response]
     shown = call.result_display if isinstance(call.result_display, str) else ""
     return "\n".join([text for text in texts if isinstance(text, str)]) or shown
+
+
+class Tools(ToolTracker[FileDiff]):
+    """Gemini's log and its stdout describe its tools alike."""
+
+    table = ToolTable(
+        kinds={
+            "edit": ("replace", "write_file"),
+            "shell": ("run_shell_command",),
+            "read": (
+                *("read_file", "read_many_files", "list_directory"),
+                *("glob", "grep_search", "search_file_content"),
+            ),
+            "delegate": ("invoke_agent", "delegate_to_agent", "codebase_investigator"),
+        },
+        target=("file_path", "absolute_path", "command", "pattern", "dir_path", "query", "prompt", "title"),
+        write_tool="write_file",
+    )
+
+    def edits(self, at: float, id: str, call: Call, details: FileDiff) -> Iterator[Edit]:
+        if path := details.file_path or self.table.path(call.given):
+            patch, kind = details.file_diff, "create" if details.is_new_file else "modify"
+            changes = changes_in_patch(patch) if patch else self.requested_changes(call, path)
+            yield edit_of(at, id, path, changes, tool=call.id, kind=kind)
+
+    def shell_result(self, text: str, failed: bool, details: FileDiff) -> tuple[str, bool]:
+        text = _WRAPPING.sub("", text).removeprefix("Output: ")
+        return text, failed or bool(_FAILED_COMMAND.search(text))
 
 
 class SessionLog(Decoder[Row]):
@@ -195,7 +233,7 @@ class SessionLog(Decoder[Row]):
             if call.status in _FINISHED and call.id in self._tools.running:
                 yield from self._result(call)
 
-    def _result(self, call: Call) -> Iterable[Event]:
+    def _result(self, call: LoggedCall) -> Iterable[Event]:
         self._advance_to(call.timestamp)
         diff = call.result_display if isinstance(call.result_display, FileDiff) else FileDiff()
         return self._tools.finish(self.at, call.id, result_of(call), call.status != "success", diff)

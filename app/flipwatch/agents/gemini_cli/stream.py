@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw, Struct
 
-from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
+from flipwatch.agents.gemini_cli.session_log import FileDiff, Tools
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
 from flipwatch.model.events import Event, PhaseChanged, SessionStarted, Totals

@@ -15,11 +15,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import msgspec
 
-from flipwatch.agents.opencode.rows import Message, Part
-from flipwatch.agents.opencode.thread import Thread
+from flipwatch.agents.opencode.thread import Message, Part, Thread
 from flipwatch.agents.stored import modified_time
-from flipwatch.logs.decoder import MALFORMED
-from flipwatch.logs.records import recover
+from flipwatch.logs.decoder import MALFORMED, recover
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Damage, Event, SessionStarted
 
