@@ -48,8 +48,9 @@ class Launcher:
     """What the user types to continue the session `{id}`."""
     model_options: ClassVar[tuple[str, ...]] = ()
     listed_model: ClassVar[str] = ".+"
-    """A pattern that finds, in that option's value, a name that a price list could hold."""
+    """A pattern that finds, in the model option's value, a name that a price list could hold."""
     host_arguments: ClassVar[tuple[str, ...]] = ()
+    """Any of these starts it as a server of other programs' sessions."""
 
     @property
     def name(self) -> str:
@@ -71,7 +72,7 @@ class Launcher:
 
     def serves_others(self, process: Process) -> bool:
         """Whether this is a shared host of sessions, which must never be signalled."""
-        return any(word in self.host_arguments for word in process.cmdline())
+        return any(word in process.cmdline() for word in self.host_arguments)
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         """Never change a permission or the sandbox. Raise UserError if the run could not be supervised."""

@@ -38,9 +38,8 @@ class ToolTable:
     ) -> None:
         self.kinds = {name: kind for kind, names in kinds.items() for name in names}
         self.write_tool, self.has_edits = write_tool, has_edits
-        self.target, self.path, self.content, self.old, self.new = map(
-            _first_of, (target, path, content, old, new)
-        )
+        self.target, self.path, self.content = _first_of(target), _first_of(path), _first_of(content)
+        self.old, self.new = _first_of(old), _first_of(new)
         types: dict[str, Any] = dict.fromkeys((*target, *path, *content, *old, *new), str)
         if has_edits:
             pair = defstruct("Replacement", [(field, str, "") for field in (*old, *new)], gc=False)

@@ -163,10 +163,8 @@ class RunState(Copyable):
 
     def _raise(self, alerts: Iterable[Alert]) -> None:
         for alert in alerts:
-            spent, dollars = self.spent, self.spend.dollars
-            self.alerts.append(
-                replace(alert, at=self.now, position=self.position, spent=spent, dollars=dollars)
-            )
+            timed = replace(alert, at=self.now, position=self.position)
+            self.alerts.append(replace(timed, spent=self.spent, dollars=self.spend.dollars))
 
     def _session_started(self, event: events.SessionStarted) -> None:
         if event.id not in self.sessions:

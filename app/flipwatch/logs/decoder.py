@@ -66,7 +66,7 @@ class Decoder(EventBuilder, ABC, Generic[RowT]):
 
     def _should_parse(self, record: bytes) -> bool:
         try:
-            return str(type_of(record)) in self.row_types
+            return str(msgspec.json.decode(record, type=_Typed).type) in self.row_types
         except MALFORMED:
             return True
 
@@ -114,8 +114,3 @@ def recover(line: Line) -> tuple[list[bytes], bool]:
 
 class _Typed(msgspec.Struct):
     type: object = None
-
-
-def type_of(line: Line) -> object:
-    """The `type` field of a JSON object. Raises ValueError or RecursionError for anything else."""
-    return msgspec.json.decode(line, type=_Typed).type

@@ -5,7 +5,6 @@ import zlib
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
 
 from flipwatch.model.errors import UserError
 
@@ -24,14 +23,6 @@ _ANCHOR_BYTES = 64
 Line = bytes | memoryview
 
 
-class _Decompressor(Protocol):
-    @property
-    def eof(self) -> bool: ...
-    @property
-    def unused_data(self) -> bytes: ...
-    def decompress(self, data: bytes, /, max_length: int) -> bytes: ...
-
-
 class GrowingFile:
     """Hands over each byte once. The file is held open only while it is read."""
 
@@ -40,7 +31,7 @@ class GrowingFile:
         self.offset = 0
         self.size = 0
         self._seen: tuple[int, int, int] | None = None
-        self._anchor = b""  # the last bytes read: while they stand, the file has only grown
+        self._anchor = b""  # the last bytes read: if they are still there, the file has only grown
         self._frames: _Frames | None = None
 
     def changed(self) -> bool:
@@ -89,7 +80,7 @@ class _Frames:
     def starting_with(cls, chunk: bytes, path: Path) -> "_Frames | None":
         return next((cls(magic, path) for magic in (cls.ZSTD, cls.GZIP) if chunk.startswith(magic)), None)
 
-    def _new_frame(self) -> _Decompressor:
+    def _new_frame(self) -> "zstd.ZstdDecompressor | zlib._Decompress":
         if self._magic == self.ZSTD:
             return zstd.ZstdDecompressor()
         return zlib.decompressobj(zlib.MAX_WBITS | 16)

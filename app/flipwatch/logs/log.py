@@ -83,9 +83,8 @@ class _FollowedFile:
                 self._told_until = max(self._told_until, self.decoder.at)
                 self._start(self.source.path)
                 self.source.changed()
-            yield from (
-                filter(self._is_news, self._read_on(final)) if self._told_until else self._read_on(final)
-            )
+            events = self._read_on(final)
+            yield from filter(self._is_news, events) if self._told_until else events
         except FileNotFoundError:
             pass  # agents delete their logs; what was read stands
         except OSError as error:

@@ -40,9 +40,8 @@ def tool_call(
     at: float, id: str, name: str, kind: ToolKind, target: str, input: bytes | Raw, subagent: str = ""
 ) -> events.ToolCall:
     """`input` is the call's whole input, in any encoding that is the same for equal calls."""
-    return events.ToolCall(
-        at, id, name, kind, target[:MAX_TARGET_CHARACTERS], crc32(input), len(input), subagent
-    )
+    target = target[:MAX_TARGET_CHARACTERS]
+    return events.ToolCall(at, id, name, kind, target, crc32(input), len(input), subagent)
 
 
 def tool_result(at: float, id: str, text: str, failed: bool) -> events.ToolResult:

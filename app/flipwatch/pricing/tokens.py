@@ -2,28 +2,26 @@
 
 import lzma
 from base64 import b64decode
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from tiktoken import Encoding
 
 _CHUNK_CHARACTERS = 8192  # tiktoken panics on very long runs of one character
 
 
 def count_tokens(text: str) -> int:
-    encode = _encoding().encode_ordinary
+    encode = _encoder()
     return sum(len(encode(text[i : i + _CHUNK_CHARACTERS])) for i in range(0, len(text), _CHUNK_CHARACTERS))
 
 
 @cache
-def _encoding() -> "Encoding":
+def _encoder() -> Callable[[str], list[int]]:
     import tiktoken
 
     vocabulary = lzma.decompress(files(__package__).joinpath("data/o200k_base.tiktoken.xz").read_bytes())
     ranks = {b64decode(token): int(rank) for token, rank in map(bytes.split, vocabulary.splitlines())}
-    return tiktoken.Encoding("o200k_base", pat_str=_O200K_PATTERN, mergeable_ranks=ranks, special_tokens={})
+    o200k = tiktoken.Encoding("o200k_base", pat_str=_O200K_PATTERN, mergeable_ranks=ranks, special_tokens={})
+    return o200k.encode_ordinary
 
 
 # Part of the encoding's definition. tiktoken offers it only together with a download.

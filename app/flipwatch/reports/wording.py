@@ -102,11 +102,9 @@ def file_state(file: FileHistory) -> str:
 
 def session_row(number: int, session: SessionCost) -> list[str]:
     sizes = (session.mean_context, session.peak_context, session.cost_per_call, session.equivalent)
-    return [
-        f"{number} {one_line(session.id)[:13]}",
-        "?" if session.calls is None else f"{session.calls:,}",
-        *("?" if size is None else format_size(size) for size in sizes),
-    ]
+    name = f"{number} {one_line(session.id)[:13]}"
+    calls = "?" if session.calls is None else f"{session.calls:,}"
+    return [name, calls, *("?" if size is None else format_size(size) for size in sizes)]
 
 
 def rotation(state: RunState) -> list[str]:

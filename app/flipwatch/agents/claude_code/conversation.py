@@ -15,7 +15,6 @@ from flipwatch.logs.decoder import Decoder
 from flipwatch.model.events import Accuracy, CallKind, Change, Edit, Event, ModelCall, SessionStarted
 from flipwatch.model.usage import Count, Usage
 
-RETRY_NOTICE = "The model call failed and is being retried."
 _INJECTED = (
     *("<system-reminder>", "<task-notification>", "<local-command-", "<bash-", "<ide_"),
     "<command-name>",  # a built-in command, such as /clear
@@ -170,6 +169,7 @@ class Tools(ToolTracker[Raw]):
 class Conversation(Decoder[Row]):
     rows = msgspec.json.Decoder(Row)
     row_types = frozenset({"assistant", "user", "result", "cost-state"})
+    RETRY_NOTICE = "The model call failed and is being retried."
 
     def __init__(self) -> None:
         self._latest_reply: tuple[str, ApiUsage | None, bool] | None = None

@@ -6,14 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from flipwatch.agents.claude_code.conversation import (
-    RETRY_NOTICE,
-    Attachment,
-    Conversation,
-    Message,
-    Progress,
-    Row,
-)
+from flipwatch.agents.claude_code.conversation import Attachment, Conversation, Message, Progress, Row
 from flipwatch.agents.stored import read_json
 from flipwatch.logs import transcript
 from flipwatch.model.events import CallKind, Compaction, Event, ModelCall, Totals
@@ -50,7 +43,7 @@ class SessionLog(Conversation):
         return ()
 
     def _is_own(self, row: Row) -> bool:
-        """A fork opens with its parent's rows: marked so, or older than its first queued prompt."""
+        """False for the parent's rows that open a fork: they are marked, or predate its queued prompt."""
         at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.forked_from or (not self.session and 0 < at < self._first_queued):
             self._is_fork = self._is_fork or row.type == "assistant"
@@ -71,7 +64,7 @@ class SessionLog(Conversation):
         if row.subtype == "compact_boundary" and not row.is_sidechain and self._is_own(row):
             yield Compaction(self.at)
         elif row.subtype == "api_error" and self._is_own(row):
-            yield self.output("notice", RETRY_NOTICE)
+            yield self.output("notice", self.RETRY_NOTICE)
 
     def _subagent_progress(self, progress: Progress) -> Iterable[Event]:
         inner = progress.message.message if isinstance(progress.message, Row) else None
@@ -102,9 +95,8 @@ class SubagentLog(Conversation):
         self.session = row.session_id or self._main.session
         self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.type in ("assistant", "user") and isinstance(row.message, Message):
-            return (self.reply if row.type == "assistant" else self.user_turn)(
-                row, row.message, self.subagent
-            )
+            decode = self.reply if row.type == "assistant" else self.user_turn
+            return decode(row, row.message, self.subagent)
         if row.attachment and row.attachment.type == "model_call":
             return self._side_call(row.uuid or "", row.attachment)
         return ()

@@ -2,14 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from flipwatch.agents.claude_code.conversation import (
-    RETRY_NOTICE,
-    ApiUsage,
-    Conversation,
-    Message,
-    Row,
-    StreamEvent,
-)
+from flipwatch.agents.claude_code.conversation import ApiUsage, Conversation, Message, Row, StreamEvent
 from flipwatch.logs import transcript
 from flipwatch.model.events import Compaction, Event, ModelDescribed, Totals
 from flipwatch.model.usage import Usage
@@ -50,7 +43,7 @@ class Stream(Conversation):
         elif row.subtype == "compact_boundary":
             yield Compaction(self.at)
         elif row.subtype == "api_retry":
-            yield self.output("notice", RETRY_NOTICE)
+            yield self.output("notice", self.RETRY_NOTICE)
 
     def _partial(self, event: StreamEvent, subagent: str) -> Iterable[Event]:
         if event.message:

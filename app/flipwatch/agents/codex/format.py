@@ -26,6 +26,6 @@ class CodexFormat(LogFormat):
     def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
         home = Path(environment.get("CODEX_HOME") or home_in(environment) / ".codex")
         for day in store.days(home / "sessions", wanted):
-            yield from (
-                self.session(t.id, t.path) for t in store.threads_in(day, wanted) if not t.is_subagent
-            )
+            for thread in store.threads_in(day, wanted):
+                if not thread.is_subagent:
+                    yield self.session(thread.id, thread.path)

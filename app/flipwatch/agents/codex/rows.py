@@ -1,7 +1,5 @@
 """The fields that we read in a Codex rollout."""
 
-from __future__ import annotations
-
 from msgspec import Raw, Struct
 
 from flipwatch.model.usage import Count, Usage

@@ -26,19 +26,11 @@ _PATCH_START = "*** Begin Patch"
 _SCRIPT_CALL = re.compile(r"tools\.(\w+)\(")
 _SCRIPT_COMMAND = re.compile(r"""cmd["']?\s*:\s*("(?:[^"\\]++|\\.)*+"|'[^']*'|`[^`]*`)""")
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?:\n|\\n|$)")
-_FILE_HEADER = re.compile(
-    r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE
-)
+_FILE_HEADER = re.compile(r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?")
 _CHANGE_OF_FOLDER = re.compile(r"""\s*cd\s+["']?([^"'&\n]+)["']?\s*&&""")
 _HEADER = re.compile(r"(?:Command: |Chunk ID: |Exit code: |Wall time|Script )(?:.*\n)+?Output:\n?")
 _FAILED_HEADER = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]|^Script failed", re.MULTILINE)
-_FAILURES = (
-    "Script error",
-    "apply_patch verification failed",
-    "aborted by user",
-    "failed ",
-    "patch rejected",
-)
+_FAILURE = re.compile("Script error|apply_patch verification failed|aborted by user|failed |patch rejected")
 
 
 class Call(NamedTuple):
@@ -132,7 +124,7 @@ def outcome(output: str | list[Block] | dict[str, object] | None) -> tuple[str, 
                 failed = failed or bool((result.metadata or result).exit_code)
                 text = text if result.output is None else result.output
         else:
-            failed = failed or text.startswith(_FAILURES)
+            failed = failed or bool(_FAILURE.match(text))
         if text and text != "{}":
             texts.append(text)
     return "\n".join(texts), failed

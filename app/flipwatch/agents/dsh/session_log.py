@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import ClassVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -18,11 +17,11 @@ from flipwatch.logs.decoder import Decoder, refuse_unknown_format
 from flipwatch.logs.transcript import EventBuilder
 from flipwatch.model.events import CallKind, Change, Edit, Event, ModelDescribed, SessionStarted, Totals
 
+FORMATS = range(5)
 _BAD_EXIT = re.compile(r"\[(?:exit code: [1-9]\d*|killed by signal: \w+)\]$")
 _BAD_EXIT_CHARACTERS = 40
 _data = msgspec.json.Decoder(Data).decode
 _stream = msgspec.json.Decoder(list[StreamEntry]).decode
-FORMATS = range(5)
 
 
 class _Diff(Struct, rename="camel", gc=False):
@@ -84,6 +83,13 @@ class Tools(ToolTracker[Raw | bytes]):
 class Thread(EventBuilder):
     """A main session, or with `main` one of that session's subagents."""
 
+    ROW_TYPES = frozenset(
+        {"assistant/chunk", "assistant/message", "assistant/attempt", "step/end", "llm/retry", "user/message"}
+        | {"tool/call", "tool/code-dispatch-start", "tool/ptc-dispatch-start"}
+        | {"tool/result", "tool/code-dispatch", "tool/ptc-dispatch", "compaction/summary", "compaction/end"}
+        | {"request/context", "turn/start", "turn/end", "subagent/catalog", "session/end-seed"}
+    )
+
     def __init__(self, id: str, main: str = "") -> None:
         self.id, self.session = id, main or id
         self.tools = Tools()
@@ -93,14 +99,51 @@ class Thread(EventBuilder):
         self._unclaimed: Tokens | None = None
         self._busy_children: set[str] = set()
 
-    def decode(self, row: Row, at: float) -> Iterable[Event]:
-        handle = self.HANDLERS.get(row.type)
-        if not handle or isinstance(row.surface_op, dict):  # pruning appends a copy that replaces a row
-            return ()
+    def decode(self, row: Row, at: float) -> Iterator[Event]:
+        is_copy = isinstance(row.surface_op, dict)  # pruning appends a copy that replaces a row
+        if is_copy or row.type not in self.ROW_TYPES:
+            return
         data, self.at = _data(row.data), at
         if data.turn and data.step and (data.turn, data.step) != (self._turn, self._step):
             self._turn, self._step, self._attempt = data.turn, data.step, 0
-        return handle(self, data)
+        match row.type:
+            case "assistant/chunk":
+                yield from self._chunk(data)
+            case "assistant/message":
+                yield from self._reply(data)
+            case "assistant/attempt" | "step/end":
+                yield from self._end_attempt(data)
+            case "llm/retry":
+                yield from self._end_attempt(data)
+                yield self.output("notice", "The model call is being retried.")
+            case "user/message":
+                yield from self._user_message(data)
+            # A dispatch is a call made by a program that the model wrote. `code` is the old name of `ptc`.
+            case "tool/call" | "tool/code-dispatch-start" | "tool/ptc-dispatch-start":
+                id = data.call_id or data.sub_call_id
+                yield self.tools.start(at, id, data.name, data.arguments, self.subagent)
+            case "tool/result" | "tool/code-dispatch" | "tool/ptc-dispatch":
+                yield from self._tool_result(data)
+            case "compaction/summary":
+                yield from self._call(data.usage, data.model, data.compaction_id or f"compaction:{at}")
+                yield from self.compaction()
+            case "compaction/end" if data.error:  # a rejected summary is paid for and not logged
+                yield Totals(at, self.session, at, {}, complete=False)
+            case "request/context":
+                self._model = data.model
+                if data.context_window:
+                    yield ModelDescribed(at, data.model, window=data.context_window)
+            case "turn/start":
+                yield from self.phase("running")
+            case "turn/end":
+                if data.reason and data.reason.error:
+                    yield self.output("notice", data.reason.notice)
+                if not self._busy_children:  # a child that settles starts the next turn
+                    yield from self.phase("waiting")
+            case "subagent/catalog" if data.mode == "continuable":
+                self._busy_children.add(data.child_id)
+            case "session/end-seed":  # a resume
+                self._busy_children.clear()
 
     @property
     def _step_id(self) -> str:
@@ -126,10 +169,6 @@ class Thread(EventBuilder):
         yield from self._call(_streamed_tokens(data) or self._unclaimed)
         self._attempt += 1
 
-    def _retry(self, data: Data) -> Iterator[Event]:
-        yield from self._end_attempt(data)
-        yield self.output("notice", "The model call is being retried.")
-
     def _reply(self, data: Data) -> Iterator[Event]:
         message = data.message or Message()
         self._model = (message.source and message.source.model) or self._model
@@ -147,70 +186,12 @@ class Thread(EventBuilder):
         elif source.kind == "user" and not self.subagent and (text := text_of(data.content)).strip():
             yield transcript.prompt(self.at, text)
 
-    def _tool_call(self, data: Data) -> Iterator[Event]:
-        id = data.call_id or data.sub_call_id
-        yield self.tools.start(self.at, id, data.name, data.arguments, self.subagent)
-
     def _tool_result(self, data: Data) -> Iterator[Event]:
         message = data.message or Message(data.content, is_error=data.is_error)
         id = message.source.call_id if message.source else data.sub_call_id
         wrapper = message.content[0] if message.content else Block()  # holds the flag before format 4
         text, failed = text_of(message.content), bool(message.is_error or wrapper.is_error)
         return self.tools.finish(self.at, id, text, failed, data.meta, f"{self._step_id}:{id}")
-
-    def _compaction(self, data: Data) -> Iterator[Event]:
-        yield from self._call(data.usage, data.model, data.compaction_id or f"compaction:{self.at}")
-        yield from self.compaction()
-
-    def _compaction_end(self, data: Data) -> Iterable[Event]:
-        """A summary that was rejected was paid for, and its usage is recorded nowhere."""
-        return (Totals(self.at, self.session, self.at, {}, complete=False),) if data.error else ()
-
-    def _route(self, data: Data) -> Iterator[Event]:
-        self._model = data.model
-        if data.context_window:
-            yield ModelDescribed(self.at, data.model, window=data.context_window)
-
-    def _turn_start(self, data: Data) -> Iterable[Event]:
-        return self.phase("running")
-
-    def _turn_end(self, data: Data) -> Iterator[Event]:
-        if data.reason and data.reason.error:
-            yield self.output("notice", data.reason.notice)
-        if not self._busy_children:  # a child that settles starts the next turn
-            yield from self.phase("waiting")
-
-    def _child_started(self, data: Data) -> Iterable[Event]:
-        if data.mode == "continuable":
-            self._busy_children.add(data.child_id)
-        return ()
-
-    def _resumed(self, data: Data) -> Iterable[Event]:
-        self._busy_children.clear()
-        return ()
-
-    HANDLERS: ClassVar[dict[str, Callable[["Thread", Data], Iterable[Event]]]] = {
-        "assistant/chunk": _chunk,
-        "assistant/attempt": _end_attempt,
-        "assistant/message": _reply,
-        "llm/retry": _retry,
-        "step/end": _end_attempt,
-        "user/message": _user_message,
-        "tool/call": _tool_call,
-        "tool/result": _tool_result,
-        # Calls made by a program that the model wrote, under their old and new names
-        "tool/code-dispatch-start": _tool_call,
-        "tool/code-dispatch": _tool_result,
-        "tool/ptc-dispatch-start": _tool_call,
-        "tool/ptc-dispatch": _tool_result,
-        "compaction/summary": _compaction,
-        "compaction/end": _compaction_end,
-        "request/context": _route,
-        "turn/start": _turn_start,
-        "turn/end": _turn_end,
-        "subagent/catalog": _child_started,
-        "session/end-seed": _resumed,
-    }
 
 
 def _streamed_tokens(data: Data) -> Tokens | None:
@@ -222,7 +203,7 @@ class SessionLog(Decoder[Row]):
     """With `main`, the log of one of that session's subagents. Rows before `since` are left out."""
 
     rows = msgspec.json.Decoder(Row)
-    row_types = frozenset({"session", *Thread.HANDLERS})
+    row_types = frozenset({"session", *Thread.ROW_TYPES})
 
     def __init__(self, path: Path, main: str = "", since: float = 0.0) -> None:
         self._path, self._main, self._since = path.absolute(), main, since

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import msgspec
 
 from flipwatch.agents.opencode.thread import Message, Part, Thread
-from flipwatch.agents.stored import modified_time
+from flipwatch.agents.stored import first_bytes, modified_time
 from flipwatch.logs.decoder import MALFORMED, recover
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Damage, Event, SessionStarted
@@ -53,7 +53,7 @@ _MESSAGE = """
 
 
 class BusyError(UserError):
-    """OpenCode holds a lock that will pass."""
+    """OpenCode has locked the database for a moment."""
 
 
 class StoredSession(NamedTuple):
@@ -64,13 +64,9 @@ class StoredSession(NamedTuple):
 
 
 def is_database(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file.read(len(_MAGIC)) == _MAGIC
-    except OSError:
-        return False
+    with suppress(OSError):
+        return path.is_file() and first_bytes(path, len(_MAGIC)) == _MAGIC
+    return False
 
 
 def write_ahead_log(path: Path) -> Path:
@@ -92,36 +88,26 @@ def snapshot(path: Path) -> Iterator[Connection]:
     mode = "mode=ro" if write_ahead_log(path).exists() else "mode=ro&immutable=1"
     uri = f"{path.resolve().as_uri()}?{mode}"
     try:
-        with closing(
-            sqlite3.connect(uri, timeout=_LOCK_WAIT_SECONDS, uri=True, check_same_thread=False)
-        ) as database:
+        database = sqlite3.connect(uri, timeout=_LOCK_WAIT_SECONDS, uri=True, check_same_thread=False)
+        with closing(database):
             database.set_authorizer(authorize)
             database.text_factory = lambda text: text.decode(errors="replace")
             database.execute("BEGIN")
             yield database
     except sqlite3.Error as error:
         is_busy = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-        raise (BusyError if is_busy else UserError)(
-            f"cannot read {path} as OpenCode's database: {error}"
-        ) from error
+        failure = BusyError if is_busy else UserError
+        raise failure(f"cannot read {path} as OpenCode's database: {error}") from error
 
 
-def main_sessions(database: Connection) -> list[StoredSession]:
-    return _sessions(database, "parent_id IS NULL")
-
-
-def sessions_named(database: Connection, id: str) -> list[StoredSession]:
-    return _sessions(database, "id = ?", id)
-
-
-def children_of(database: Connection, id: str) -> list[StoredSession]:
-    return _sessions(database, "parent_id = ?", id)
+def stored_sessions(database: Connection, id: str | None) -> list[StoredSession]:
+    """The session with that id, which may be a subagent's, or else every main session."""
+    return _sessions(database, "parent_id IS NULL") if id is None else _sessions(database, "id = ?", id)
 
 
 def _sessions(database: Connection, condition: str, *values: str) -> list[StoredSession]:
-    return [
-        StoredSession(*row) for row in database.execute(f"{_SESSIONS} {condition}", values) if None not in row
-    ]
+    rows = database.execute(f"{_SESSIONS} {condition}", values)
+    return [StoredSession(*row) for row in rows if None not in row]
 
 
 class _Followed:
@@ -194,7 +180,7 @@ class SessionLog:
 
     def _read(self, database: Connection, final: bool) -> Iterator[Event]:
         if not self._followed:
-            if not (main := next(iter(sessions_named(database, self._session)), None)):
+            if not (main := next(iter(stored_sessions(database, self._session)), None)):
                 return
             self._followed[main.id] = _Followed(Thread(main.id), main.created)
             yield SessionStarted(main.created, main.id, "opencode", main.directory)
@@ -207,7 +193,7 @@ class SessionLog:
     def _find_subagents(self, database: Connection) -> None:
         parents = list(self._followed)
         while parents:
-            for child in children_of(database, parents.pop()):
+            for child in _sessions(database, "parent_id = ?", parents.pop()):
                 if child.id not in self._followed:
                     label = f"subagent {child.id[-7:]}"
                     self._followed[child.id] = _Followed(Thread(self._session, label), child.created)

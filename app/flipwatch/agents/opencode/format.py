@@ -6,13 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in, newest
-from flipwatch.agents.opencode.database import (
-    SessionLog,
-    is_database,
-    main_sessions,
-    sessions_named,
-    snapshot,
-)
+from flipwatch.agents.opencode.database import SessionLog, is_database, snapshot, stored_sessions
 from flipwatch.agents.opencode.thread import Stream
 from flipwatch.model.errors import UserError
 
@@ -49,10 +43,8 @@ class OpenCodeFormat(LogFormat):
                 yield from self._stored(path, wanted or None)
 
     def _stored(self, path: Path, id: str | None) -> list[Session]:
-        """The session with that id, which may be a subagent's, or else every main session."""
         with snapshot(path) as database:
-            found = main_sessions(database) if id is None else sessions_named(database, id)
-        return [Session(self, stored.id, path, stored.modified) for stored in found]
+            return [Session(self, each.id, path, each.modified) for each in stored_sessions(database, id)]
 
 
 def _databases(environment: Environment) -> list[Path]:

@@ -1,7 +1,5 @@
 """Decode the parts of one OpenCode session, whether the database or stdout holds them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -36,12 +36,12 @@ class PiFormat(LogFormat):
         logs = list(config.glob(f"sessions/*/{pattern}"))
         if chosen := environment.get("PI_CODING_AGENT_SESSION_DIR") or settings.session_dir:
             logs += _expand(chosen, environment).glob(pattern)
-        return map(self.session_at, dict.fromkeys(logs))
+        return map(self.session_for, dict.fromkeys(logs))
 
     def find(self, session_id: str, environment: Environment) -> Session | None:
         return newest(each for each in self.sessions(environment, session_id) if each.id == session_id)
 
-    def session_at(self, path: Path) -> Session:
+    def session_for(self, path: Path) -> Session:
         return self.session(path.stem.partition("_")[2], path)
 
 

@@ -39,7 +39,7 @@ class Pi(Launcher):
         for child in process.children():
             with suppress(psutil.Error):
                 if (file := child.environ().get("PI_SESSION_FILE")) and file != inherited:
-                    return self.format.session_at(Path(file))
+                    return self.format.session_for(Path(file))
         return None
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:

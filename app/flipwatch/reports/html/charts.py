@@ -111,11 +111,7 @@ class Chart:
         spread = accumulate(xs, lambda before, x: max(x, before + gap))
         for number, (finding, x, at) in enumerate(zip(found, xs, spread, strict=True), 1):
             at = min(at, _WIDTH - _BADGE - 1 - gap * (len(found) - number))
-            yield tag(
-                "g",
-                tag("title", finding.text),
-                tag("polyline", points=f"{at:.1f},{2 * _BADGE} {x:.1f},{_TOP} {x:.1f},{self._y(0)}"),
-                tag("circle", cx=at, cy=_BADGE + 1, r=_BADGE),
-                tag("text", str(number), x=at, y=_BADGE + 5, text_anchor="middle"),
-                class_=f"marker {finding.kind}",
-            )
+            stem = tag("polyline", points=f"{at:.1f},{2 * _BADGE} {x:.1f},{_TOP} {x:.1f},{self._y(0)}")
+            badge = tag("circle", cx=at, cy=_BADGE + 1, r=_BADGE)
+            label = tag("text", str(number), x=at, y=_BADGE + 5, text_anchor="middle")
+            yield tag("g", tag("title", finding.text), stem, badge, label, class_=f"marker {finding.kind}")

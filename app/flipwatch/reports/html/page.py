@@ -41,12 +41,9 @@ def render(state: RunState, with_content: bool, events: Sequence[Event]) -> str:
     }
     bodies = {title: list(body) for title, body in sections.items()}
     content = "This page holds" if with_content else "This page leaves out"
-    main = tag(
-        "main",
-        _header(state),
-        (tag("section", tag("h2", title), body) for title, body in bodies.items() if body),
-        tag("footer", f"Made by flipwatch. {content} prompts, commands, output and file content."),
-    )
+    footer = tag("footer", f"Made by flipwatch. {content} prompts, commands, output and file content.")
+    filled = (tag("section", tag("h2", title), body) for title, body in bodies.items() if body)
+    main = tag("main", _header(state), filled, footer)
     style = Markup(files(__package__).joinpath("page.css").read_text(encoding="utf-8"))
     head = tag("head", _HEAD, tag("title", f"flipwatch · {wording.about(state)}"), tag("style", style))
     return f"<!doctype html>\n{tag('html', head, tag('body', main), lang='en')}\n"
@@ -59,14 +56,11 @@ def _note(text: str) -> Markup:
 def _header(state: RunState) -> Markup:
     flipped = any(file.worst == "oscillating" for file in state.files.by_path.values())
     bad = flipped or state.outcome in ("failed", "limit", "oscillation")
-    what_if = verdict(state)
-    return tag(
-        "header",
-        tag("p", tag("b", "flipwatch"), " ", wording.about(state), class_="note"),
-        tag("h1", wording.headline(state), class_="bad" if bad else ""),
-        tag("p", what_if, class_="what-if") if what_if else "",
-        tag("div", (_tile(*figure) for figure in _figures(state)), class_="tiles"),
-    )
+    about = tag("p", tag("b", "flipwatch"), " ", wording.about(state), class_="note")
+    headline = tag("h1", wording.headline(state), class_="bad" if bad else "")
+    what_if = tag("p", text, class_="what-if") if (text := verdict(state)) else ""
+    tiles = tag("div", (_tile(*figure) for figure in _figures(state)), class_="tiles")
+    return tag("header", about, headline, what_if, tiles)
 
 
 def _tile(name: str, value: str | None, note: str) -> Markup:
