@@ -181,7 +181,8 @@ class RunState(Copyable):
         self._check_spend()
 
     def _check_spend(self) -> None:
-        self._raise(self.budget.check_spend(self.spend))
+        if self.budget.limits.budget_tokens or self.budget.limits.budget_usd:
+            self._raise(self.budget.check_spend(self.spend))
         self._raise(self.activity.check_spend(self.spent))
 
     def _tool_result(self, result: events.ToolResult) -> None:
