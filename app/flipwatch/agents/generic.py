@@ -52,8 +52,8 @@ class _Row(Struct):
 class UsageLines(Decoder[_Row]):
     rows = msgspec.json.Decoder(_Row, strict=False)  # some programs write counts as 1000.0 or "1000"
 
-    def __init__(self, session: str) -> None:
-        self._session = session
+    def __init__(self, session: str = "command") -> None:
+        self.session = session
         self._calls = 0
 
     def decode(self, row: _Row) -> Iterator[Event]:
@@ -62,20 +62,18 @@ class UsageLines(Decoder[_Row]):
                 row = self.rows.decode(nested)
         if row.usage and (usage := row.usage.classes()):
             if not self._calls:
-                yield SessionStarted(self.at, self._session, GenericFormat.name)
+                yield SessionStarted(self.at, self.session, GenericFormat.name)
             self._calls += 1
             model = row.model if isinstance(row.model, str) else ""
-            yield ModelCall(self.at, f"{self._session}:{self._calls}", self._session, model, usage)
+            yield ModelCall(self.at, f"{self.session}:{self._calls}", self.session, model, usage)
 
 
 class GenericFormat(LogFormat):
     name = "command"
+    stream_decoder = UsageLines
     logs_tools = False
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         holders = (row, row.get("message"), row.get("response"))
         has_usage = any(isinstance(h, dict) and isinstance(h.get("usage"), dict) for h in holders)
         return "stream" if has_usage else None
-
-    def stream_decoder(self) -> UsageLines:
-        return UsageLines(self.name)

@@ -5,7 +5,6 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from flipwatch.agents.launchers import agent_named
@@ -17,9 +16,8 @@ from flipwatch.pricing.prices import PriceList
 from flipwatch.pricing.tokens import count_tokens
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings
-from flipwatch.supervisor.job import Job
-from flipwatch.supervisor.launched import LaunchedAgent
-from flipwatch.supervisor.shell import PLACEHOLDER, split_shell_string
+from flipwatch.supervisor.agent.job import PLACEHOLDER, Job, split_shell_string
+from flipwatch.supervisor.agent.launched import LaunchedAgent
 
 _MAX_TASK_BYTES = 1 << 20
 _MAX_ARGUMENT_BYTES = 120 << 10  # Linux allows 128 KiB, and a handoff needs some of it
@@ -39,7 +37,7 @@ def launch(command: Sequence[str], cwd: Path, flags: Settings) -> int:
     named = [Path(shutil.which(template[0]) or ""), *(cwd / word for word in template)]
     check_outputs([settings.report, settings.journal], [settings.task_file, *named], cwd)
     settings = replace(settings, warnings=(*settings.warnings, *_weak_points(job, settings.limits)))
-    return supervise(partial(LaunchedAgent, job), settings)
+    return supervise(LaunchedAgent(job), settings)
 
 
 def _read_task(path: Path) -> str:

@@ -1,11 +1,10 @@
-"""Follow a file that may grow, shrink, be replaced or be compressed."""
+"""Follow a file that may grow, shrink, be replaced or be compressed, and split its bytes into lines."""
 
 import sys
 import zlib
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
 
 from flipwatch.model.errors import UserError
 
@@ -18,15 +17,10 @@ CHUNK_BYTES = 1 << 20
 MAX_EXPANSION = 200
 """Past the allowance, a compressed log may hold this many times its size. Real ones hold under 20."""
 EXPANSION_ALLOWANCE = 256 << 20
+MAX_LINE_BYTES = 64 << 20
 _ANCHOR_BYTES = 64
 
-
-class _Decompressor(Protocol):
-    @property
-    def eof(self) -> bool: ...
-    @property
-    def unused_data(self) -> bytes: ...
-    def decompress(self, data: bytes, /, max_length: int) -> bytes: ...
+Line = bytes | memoryview
 
 
 class GrowingFile:
@@ -37,7 +31,7 @@ class GrowingFile:
         self.offset = 0
         self.size = 0
         self._seen: tuple[int, int, int] | None = None
-        self._anchor = b""  # the last bytes read: while they stand, the file has only grown
+        self._anchor = b""  # the last bytes read: if they are still there, the file has only grown
         self._frames: _Frames | None = None
 
     def changed(self) -> bool:
@@ -86,7 +80,7 @@ class _Frames:
     def starting_with(cls, chunk: bytes, path: Path) -> "_Frames | None":
         return next((cls(magic, path) for magic in (cls.ZSTD, cls.GZIP) if chunk.startswith(magic)), None)
 
-    def _new_frame(self) -> _Decompressor:
+    def _new_frame(self) -> "zstd.ZstdDecompressor | zlib._Decompress":
         if self._magic == self.ZSTD:
             return zstd.ZstdDecompressor()
         return zlib.decompressobj(zlib.MAX_WBITS | 16)
@@ -130,3 +124,40 @@ class _Frames:
                 data = getattr(self._frame, "unconsumed_tail", b"")
             if not data and not piece:
                 return
+
+
+class LineSplitter:
+    """Gives the same lines however the bytes are chunked. One over the limit comes out damaged."""
+
+    def __init__(self) -> None:
+        self.overflowed = False
+        self._pending: list[bytes] = []
+        self._pending_bytes = 0
+
+    def feed(self, chunk: bytes) -> Iterator[Line]:
+        view, start = memoryview(chunk), 0
+        while (end := chunk.find(b"\n", start)) >= 0:
+            if self._pending:
+                self._hold(chunk[start:end])
+                yield self.take_rest()
+            else:
+                yield view[start:end]
+            start = end + 1
+        if start < len(chunk):
+            self._hold(chunk[start:])
+
+    def take_rest(self) -> bytes:
+        """The last line, which no newline has ended."""
+        line = b"".join(self._pending)
+        self._pending, self._pending_bytes = [], 0
+        return line
+
+    def _hold(self, part: bytes) -> None:
+        self._pending.append(part)
+        self._pending_bytes += len(part)
+        if self._pending_bytes > MAX_LINE_BYTES:
+            self._pending, self.overflowed = [b"\0"], True
+
+    def refuse_overflow(self, path: Path) -> None:
+        if self.overflowed:
+            raise UserError(f"cannot read {path}: a line is longer than {MAX_LINE_BYTES >> 20} MiB")

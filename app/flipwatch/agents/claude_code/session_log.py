@@ -1,12 +1,12 @@
 """Decode Claude Code's session log, and the files of its subagents."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 
-from flipwatch.agents.claude_code.conversation import RETRY_NOTICE, Conversation
-from flipwatch.agents.claude_code.rows import Attachment, Message, Progress, Row
+from flipwatch.agents.claude_code.conversation import Attachment, Conversation, Message, Progress, Row
 from flipwatch.agents.stored import read_json
 from flipwatch.logs import transcript
 from flipwatch.model.events import CallKind, Compaction, Event, ModelCall, Totals
@@ -43,27 +43,28 @@ class SessionLog(Conversation):
         return ()
 
     def _is_own(self, row: Row) -> bool:
-        """A fork opens with its parent's rows: marked so, or older than its first queued prompt."""
-        at = transcript.epoch_seconds(row.timestamp, self.at) if row.timestamp else self.at
+        """False for the parent's rows that open a fork: they are marked, or predate its queued prompt."""
+        at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.forked_from or (not self.session and 0 < at < self._first_queued):
             self._is_fork = self._is_fork or row.type == "assistant"
             return False
         self.at = at
         return True
 
-    def _message(self, row: Row, message: Message) -> Iterator[Event]:
+    def _message(self, row: Row, message: Message) -> Iterable[Event]:
         if not self._is_own(row):
-            return
+            return ()
         subagent = (row.agent_id or "sidechain") if row.is_sidechain and not self._is_subagent_file else ""
+        events = (self.reply if row.type == "assistant" else self.user_turn)(row, message, subagent)
         if not subagent and (session := row.session_id or self.session or "unknown") != self.session:
-            yield self.enter(session, row)
-        yield from (self.reply if row.type == "assistant" else self.user_turn)(row, message, subagent)
+            return chain([self.enter(session, row)], events)
+        return events
 
     def _system(self, row: Row) -> Iterator[Event]:
         if row.subtype == "compact_boundary" and not row.is_sidechain and self._is_own(row):
             yield Compaction(self.at)
         elif row.subtype == "api_error" and self._is_own(row):
-            yield transcript.output(self.at, "notice", RETRY_NOTICE)
+            yield self.output("notice", self.RETRY_NOTICE)
 
     def _subagent_progress(self, progress: Progress) -> Iterable[Event]:
         inner = progress.message.message if isinstance(progress.message, Row) else None
@@ -84,18 +85,18 @@ class SubagentLog(Conversation):
         super().__init__()
         self._main = main
         self._side_model = ""
-        self._label = path.stem.removeprefix("agent-")
+        self.subagent = path.stem.removeprefix("agent-")
         if record := read_json(path.with_suffix(".meta.json"), _SubagentRecord):
-            self._label = f"{record.agent_type} {self._label}".strip()
+            self.subagent = f"{record.agent_type} {self.subagent}".strip()
 
     def decode(self, row: Row) -> Iterable[Event]:
         if row.forked_from:
             return ()
         self.session = row.session_id or self._main.session
-        if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp, self.at)
+        self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.type in ("assistant", "user") and isinstance(row.message, Message):
-            return (self.reply if row.type == "assistant" else self.user_turn)(row, row.message, self._label)
+            decode = self.reply if row.type == "assistant" else self.user_turn
+            return decode(row, row.message, self.subagent)
         if row.attachment and row.attachment.type == "model_call":
             return self._side_call(row.uuid or "", row.attachment)
         return ()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw, Struct
 
-from flipwatch.agents.gemini_cli.tools import FileDiff, Tools
+from flipwatch.agents.gemini_cli.session_log import FileDiff, Tools
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
 from flipwatch.model.events import Event, PhaseChanged, SessionStarted, Totals
@@ -56,15 +56,15 @@ class Stream(Decoder[_Row]):
         self._launched_at = 0.0
         self._reply: list[str] = []
         self._tools = Tools()
+        self._started: set[str] = set()
 
     def decode(self, row: _Row) -> Iterator[Event]:
-        if row.timestamp:
-            self.at = transcript.epoch_seconds(row.timestamp, self.at)
+        self.at = transcript.epoch_seconds(row.timestamp, self.at)
         if row.role == "assistant":
             self._reply.append(row.content)  # it comes in pieces of a few words
             return
         if self._reply:
-            yield transcript.output(self.at, "reply", "".join(self._reply))
+            yield self.output("reply", "".join(self._reply))
             self._reply = []
         error = row.error.message if row.error else row.message
         if row.type == "init":
@@ -73,13 +73,14 @@ class Stream(Decoder[_Row]):
         elif row.role == "user":
             yield transcript.prompt(self.at, row.content)
             yield PhaseChanged(self.at, "running")
-        elif row.type == "tool_use":
-            yield from self._tools.start(self.at, row.tool_id, row.tool_name, row.parameters)
-        elif row.type == "tool_result":
+        elif row.type == "tool_use" and row.tool_id not in self._started:
+            self._started.add(row.tool_id)
+            yield self._tools.start(self.at, row.tool_id, row.tool_name, row.parameters)
+        elif row.type == "tool_result" and row.tool_id in self._tools.running:
             failed = row.status != "success"
             yield from self._tools.finish(self.at, row.tool_id, row.output or error, failed, FileDiff())
         elif error and row.type in ("error", "result"):
-            yield transcript.output(self.at, "notice", error)
+            yield self.output("notice", error)
         if row.type == "result" and row.stats:
             models = row.stats.models or {self._launch.model: row.stats}  # older versions give one sum
             by_model = {model: sums.classes() for model, sums in models.items()}

@@ -1,19 +1,133 @@
 """Decode pi's session log and its JSON output, which open with the same header and hold the same messages."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 import msgspec
+from msgspec import Raw, Struct, field
 
-from flipwatch.agents.pi.rows import Message, Row, Tokens
-from flipwatch.agents.pi.tools import Tools
+from flipwatch.agents.tools import Call, ToolTable, ToolTracker
+from flipwatch.diffs.edits import changes_in_patch, edit_of
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder, refuse_unknown_format
-from flipwatch.model.events import CallKind, Compaction, Event, ModelCall, PhaseChanged, SessionStarted
+from flipwatch.model.events import CallKind, Compaction, Edit, Event, ModelCall, PhaseChanged, SessionStarted
+from flipwatch.model.usage import Count, Usage
 
 VERSIONS = range(1, 4)
 _ORPHAN_NOTICE = "This fork's parent is gone, so its copied history is shown. What that cost is left out."
+
+
+class Tokens(Struct, rename="camel", gc=False):
+    input: Count | None = 0
+    cache_read: Count | None = 0
+    cache_write: Count | None = 0
+    output: Count | None = 0
+    long_lived: Count | None = field(default=0, name="cacheWrite1h")
+
+    def classes(self) -> Usage:
+        write = self.cache_write or 0
+        long_lived = min(self.long_lived or 0, write)
+        return Usage(self.input or 0, self.cache_read or 0, write, self.output or 0, long_lived)
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    thinking: str = ""
+    id: str = ""
+    name: str = ""
+    arguments: Raw = Raw(b"{}")
+    status: str = ""
+
+
+class NestedCalls(Struct, gc=False):
+    calls: list[Block] = []
+
+
+class Message(Struct, rename="camel", gc=False):
+    role: str = ""
+    timestamp: Count = 0
+    duration_ms: Count = 0
+    content: str | list[Block] | None = None
+    model: str = ""
+    response_model: str | None = None
+    response_id: str | None = None
+    usage: Tokens | None = None
+    stop_reason: str | None = None
+    error_message: str | None = None
+    tool_call_id: str = ""
+    is_error: bool | None = False
+    details: Raw = Raw(b"{}")
+    nested_calls: NestedCalls | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join([block.text for block in self.content if block.text])
+        return self.content or ""
+
+
+class Row(Struct, rename="camel", gc=False):
+    type: str = ""
+    id: str | None = None
+    timestamp: str | None = None
+    message: Message | str | None = None
+    usage: Tokens | None = None
+    model: str = ""
+    model_id: str = ""
+    first_kept_entry_id: str | None = None
+    tokens_before: float = 0
+    # Only in the header
+    version: object = 1
+    cwd: str = ""
+    parent_session: str | None = None
+    branched_from: str | None = None
+    # Only on stdout
+    result: Row | None = None
+    entry: Row | None = None
+
+
+class EditDetails(Struct, gc=False):
+    patch: str = ""
+
+
+_details = msgspec.json.Decoder(EditDetails | None).decode
+
+
+class Tools(ToolTracker[Raw | bytes]):
+    table = ToolTable(
+        kinds={
+            "edit": ("edit", "write"),
+            "shell": ("bash", "powershell"),
+            "read": ("read", "grep", "find", "ls"),
+            "delegate": ("subagent",),
+        },
+        target=("command", "pattern", "path", "url", "query", "task"),
+        path=("path",),
+        old=("oldText",),
+        new=("newText",),
+        write_tool="write",
+        has_edits=True,
+        tolerated={"edits": dict | str},
+    )
+
+    def result(self, at: float, id: str, message: Message) -> Iterator[Event]:
+        """A script's result also lists the calls that the script made."""
+        for nested in message.nested_calls.calls if message.nested_calls else ():
+            call = self.describe(message.tool_call_id, nested.name, nested.arguments)
+            if call.kind == "edit" and nested.status == "ok":
+                yield from self.edits(at, f"{id}:{nested.id}", call, b"{}")
+        failed = bool(message.is_error)
+        yield from self.finish(at, message.tool_call_id, message.text, failed, message.details, id)
+
+    def edits(self, at: float, id: str, call: Call, details: Raw | bytes) -> Iterator[Edit]:
+        if named := self.table.path(call.given):
+            path, patch = named.removeprefix("@"), (_details(details) or EditDetails()).patch
+            reported = [] if call.is_write else changes_in_patch(patch)
+            yield edit_of(at, id, path, reported or self.requested_changes(call, path), tool=call.id)
 
 
 class Entries(Decoder[Row]):
@@ -25,7 +139,7 @@ class Entries(Decoder[Row]):
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
-        self._session = self._model = ""
+        self._model = ""
         self._forked_at = 0.0
         self._shows_copies = self._is_waiting = False
         self._tools = Tools()
@@ -39,7 +153,7 @@ class Entries(Decoder[Row]):
             self.at = max(self.at, (row.message.timestamp + row.message.duration_ms) / 1000)
         if row.type == "session":
             return self._begin(row)
-        if not self._session:  # `--mode rpc` prints no header
+        if not self.session:  # `--mode rpc` prints no header
             return [*self._begin(Row()), *self._entry(row)]
         if self.at >= self._forked_at:
             return self._entry(row)
@@ -48,36 +162,32 @@ class Entries(Decoder[Row]):
 
     def _begin(self, header: Row) -> Iterator[Event]:
         refuse_unknown_format(self._path or "the output", "pi", header.version, VERSIONS)
-        self._session = header.id or "unknown"
+        self.session = header.id or "unknown"
         parent = header.parent_session or header.branched_from
         self._forked_at = self.at if parent else 0.0  # the entries that a fork copies keep their times
         self._shows_copies = bool(parent and self._path and not _exists(parent, self._path.parent))
-        yield SessionStarted(self.at, self._session, "pi", header.cwd)
+        yield SessionStarted(self.at, self.session, "pi", header.cwd)
         if self._shows_copies:
-            yield transcript.output(self.at, "notice", _ORPHAN_NOTICE)
+            yield self.output("notice", _ORPHAN_NOTICE)
 
     def _entry(self, row: Row) -> Iterator[Event]:
         if isinstance(message := row.message, Message):
             # Not the entry's id: stdout has none, and an upgrade from format 1 invents them.
-            own = (
-                message.response_id
-                or message.tool_call_id
-                or (message.usage and message.usage.classes().context)
-            )
-            yield from self._message(f"{self._session}:{message.timestamp or row.timestamp}:{own}", message)
+            size = message.usage and message.usage.classes().context
+            own = message.response_id or message.tool_call_id or size
+            yield from self._message(f"{self.session}:{message.timestamp or row.timestamp}:{own}", message)
         elif summary := (row if row.type == "compaction" else row.result):
-            id = f"{self._session}:{summary.first_kept_entry_id}:{summary.tokens_before}"
+            id = f"{self.session}:{summary.first_kept_entry_id}:{summary.tokens_before}"
             yield from self._call(id, summary.usage, "compaction")
             yield Compaction(self.at)
         elif row.entry:
             yield from self._entry(row.entry)
         else:
             self._model = row.model_id or self._model
-            yield from self._call(f"{self._session}:{row.id}", row.usage, "side", row.model)
+            yield from self._call(f"{self.session}:{row.id}", row.usage, "side", row.model)
 
     def _call(self, id: str, tokens: Tokens | None, kind: CallKind, model: str = "") -> Iterator[Event]:
-        if tokens and (usage := tokens.classes()):
-            yield ModelCall(self.at, id, self._session, model or self._model, usage, kind)
+        return self.model_call(id, model or self._model, (tokens or Tokens()).classes(), kind)
 
     def _message(self, id: str, message: Message) -> Iterator[Event]:
         if message.role == "assistant":
@@ -98,13 +208,11 @@ class Entries(Decoder[Row]):
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "toolCall" and not was_cut:  # pi runs no call of a reply that was cut
                 goes_on = True
-                yield self._tools.call(self.at, block)
+                yield self._tools.start(self.at, block.id, block.name, block.arguments)
             elif block.text or block.thinking:
-                yield transcript.output(
-                    self.at, "reply" if block.text else "thinking", block.text or block.thinking
-                )
+                yield self.output("reply" if block.text else "thinking", block.text or block.thinking)
         if message.error_message:
-            yield transcript.output(self.at, "notice", message.error_message)
+            yield self.output("notice", message.error_message)
         if (waiting := not goes_on) != self._is_waiting:
             yield self._enter_phase(waiting)
 

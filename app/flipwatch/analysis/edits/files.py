@@ -1,5 +1,6 @@
 """Each file's edits, and whether they go in circles."""
 
+import re
 from copy import copy
 from string import ascii_uppercase
 from typing import Literal, Self
@@ -10,11 +11,22 @@ from msgspec.structs import replace
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.edits.flips import Flips
-from flipwatch.analysis.edits.generated import is_generated
 from flipwatch.analysis.edits.reversals import Story, TrackedHunk
 from flipwatch.model.events import Edit
 from flipwatch.model.text import one_line
 
+_GENERATED = re.compile(
+    r"""
+    (?:^|/) (?: node_modules | __pycache__ | __snapshots__ | __generated__ | generated | dist
+              | \.venv | \.next | site-packages | [^/]+\.egg-info ) /
+    | (?:^|/) (?: go\.sum | go\.work\.sum | npm-shrinkwrap\.json | Package\.resolved | pylock\.toml ) $
+    | \. (?: lock | lockb | lockfile | snap | map | pyc | log | tsbuildinfo ) $
+    | [.-] lock \. (?: json | ya?ml | hcl ) $
+    | (?: \.min | \.pb | \.pb\.gw | _pb2 | _pb2_grpc | [._]generated | [._]gen | \.g | \.freezed ) \.\w+ $
+    """,
+    re.VERBOSE,
+)
+"""The paths of files that a program writes."""
 FileState = Literal["calm", "wobbling", "oscillating"]
 
 WOBBLING_AT, OSCILLATING_AT = 2, 3
@@ -62,7 +74,7 @@ class FileHistory(Copyable):
         self.edits = 0
         """The agent's edits."""
         self.added = self.removed = 0
-        self.generated = is_generated(path)
+        self.generated = bool(_GENERATED.search(path))
         self.state: FileState = "calm"
         """As of now: a file that has settled is calm again."""
         self.worst: FileState = "calm"
@@ -181,7 +193,7 @@ def _undone_by(step: TrackedHunk) -> int | None:
 class Files(Copyable):
     def __init__(self) -> None:
         self.by_path: dict[str, FileHistory] = {}
-        self._seen: set[str] = set()
+        self.edit_ids: set[str] = set()
         self._quiet_edits = 0
         self._settling: dict[str, int] = {}
         """The count of quiet edits at which each flipping file will have settled, soonest first."""
@@ -193,21 +205,17 @@ class Files(Copyable):
 
     def ranked(self) -> list[FileHistory]:
         """Oscillating files first, then the most edited."""
-        return sorted(
-            self.by_path.values(), key=lambda file: (-_SEVERITY[file.state], file.generated, -file.edits)
-        )
+        files = self.by_path.values()
+        return sorted(files, key=lambda file: (-_SEVERITY[file.state], file.generated, -file.edits))
 
     def edited(self) -> list[FileHistory]:
         """Those that the agent edited, in the order of a report: one that has ever oscillated leads."""
         edited = (file for file in self.ranked() if file.edits)
         return sorted(edited, key=lambda file: file.worst != "oscillating")
 
-    def is_new(self, edit: Edit) -> bool:
-        return edit.id not in self._seen
-
     def add(self, edit: Edit, path: str, moment: Moment) -> Alert | None:
         """`path` is relative to the run's folder. Returns an alert if the file has begun to oscillate."""
-        self._seen.add(edit.id)
+        self.edit_ids.add(edit.id)
         if edit.renamed_from:
             self._rename(edit, path)
         file = self.by_path.get(path) or self.by_path.setdefault(path, FileHistory(path))
@@ -235,5 +243,5 @@ class Files(Copyable):
         if path in self.by_path or old_path not in self.by_path:
             return
         file = self.by_path[path] = self.by_path.pop(old_path)
-        file.path, file.generated = path, is_generated(path)
+        file.path, file.generated = path, bool(_GENERATED.search(path))
         self._settling = {path if name == old_path else name: due for name, due in self._settling.items()}

@@ -1,7 +1,9 @@
 """Lay the page out. It runs no script and loads nothing."""
 
 from collections.abc import Iterator, Sequence
+from difflib import unified_diff
 from importlib.resources import files
+from itertools import islice
 
 from flipwatch.analysis.composition import FLOOR, UNATTRIBUTED, composition
 from flipwatch.analysis.cost.sessions import sessions
@@ -9,19 +11,21 @@ from flipwatch.analysis.cost.what_if import verdict
 from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import Finding, findings
 from flipwatch.analysis.state import RunState
-from flipwatch.model.events import Event
-from flipwatch.model.text import one_line
+from flipwatch.model.events import Change, Edit, Event, Output, Prompt, Rotation, ToolCall, ToolResult
+from flipwatch.model.text import abridge, one_line
 from flipwatch.model.units import counted, format_clock, format_dollars, format_size
 from flipwatch.reports import wording
 from flipwatch.reports.html import charts
 from flipwatch.reports.html.markup import Child, Markup, table, tag
-from flipwatch.reports.html.transcript import transcript
 
 _MOST_FILES = 25
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 )
+_MOST_ENTRIES = 5_000
+_LONGEST_TEXT = 8_000
+_LINE_KINDS = {"+": "added", "-": "removed"}
 
 
 def render(state: RunState, with_content: bool, events: Sequence[Event]) -> str:
@@ -33,16 +37,13 @@ def render(state: RunState, with_content: bool, events: Sequence[Event]) -> str:
         "Spend": _spend(state, found),
         "What fills the context": _composition(state),
         "Sessions": _sessions(state),
-        "Transcript": transcript(state, events if with_content else ()),
+        "Transcript": _transcript(state, events if with_content else ()),
     }
     bodies = {title: list(body) for title, body in sections.items()}
     content = "This page holds" if with_content else "This page leaves out"
-    main = tag(
-        "main",
-        _header(state),
-        (tag("section", tag("h2", title), body) for title, body in bodies.items() if body),
-        tag("footer", f"Made by flipwatch. {content} prompts, commands, output and file content."),
-    )
+    footer = tag("footer", f"Made by flipwatch. {content} prompts, commands, output and file content.")
+    filled = (tag("section", tag("h2", title), body) for title, body in bodies.items() if body)
+    main = tag("main", _header(state), filled, footer)
     style = Markup(files(__package__).joinpath("page.css").read_text(encoding="utf-8"))
     head = tag("head", _HEAD, tag("title", f"flipwatch · {wording.about(state)}"), tag("style", style))
     return f"<!doctype html>\n{tag('html', head, tag('body', main), lang='en')}\n"
@@ -55,20 +56,16 @@ def _note(text: str) -> Markup:
 def _header(state: RunState) -> Markup:
     flipped = any(file.worst == "oscillating" for file in state.files.by_path.values())
     bad = flipped or state.outcome in ("failed", "limit", "oscillation")
-    what_if = verdict(state)
-    return tag(
-        "header",
-        tag("p", tag("b", "flipwatch"), " ", wording.about(state), class_="note"),
-        tag("h1", wording.headline(state), class_="bad" if bad else ""),
-        tag("p", what_if, class_="what-if") if what_if else "",
-        tag("div", (_tile(*figure) for figure in _figures(state)), class_="tiles"),
-    )
+    about = tag("p", tag("b", "flipwatch"), " ", wording.about(state), class_="note")
+    headline = tag("h1", wording.headline(state), class_="bad" if bad else "")
+    what_if = tag("p", text, class_="what-if") if (text := verdict(state)) else ""
+    tiles = tag("div", (_tile(*figure) for figure in _figures(state)), class_="tiles")
+    return tag("header", about, headline, what_if, tiles)
 
 
 def _tile(name: str, value: str | None, note: str) -> Markup:
-    return tag(
-        "div", tag("span", name), tag("strong", value or "unknown"), tag("small", note if value else "")
-    )
+    small = tag("small", note if value else "")
+    return tag("div", tag("span", name), tag("strong", value or "unknown"), small)
 
 
 def _figures(state: RunState) -> Iterator[tuple[str, str | None, str]]:
@@ -84,18 +81,11 @@ def _figures(state: RunState) -> Iterator[tuple[str, str | None, str]]:
 
 
 def _findings(found: list[Finding], with_content: bool) -> Iterator[Markup]:
-    items = [
-        tag(
-            "li",
-            tag("i", str(number)),
-            tag("time", format_clock(finding.at)),
-            tag(
-                "span", finding.text, tag("code", finding.command) if with_content and finding.command else ""
-            ),
-            class_=finding.kind,
-        )
-        for number, finding in enumerate(found, 1)
-    ]
+    items = []
+    for number, finding in enumerate(found, 1):
+        command = tag("code", finding.command) if with_content and finding.command else ""
+        time, text = tag("time", format_clock(finding.at)), tag("span", finding.text, command)
+        items.append(tag("li", tag("i", str(number)), time, text, class_=finding.kind))
     if items:
         yield tag("ol", items, class_="findings")
 
@@ -113,23 +103,16 @@ def _edits(state: RunState) -> Iterator[Markup]:
     yield _note(" · ".join(filter(None, (legend, wording.net_diff(state)))))
     yield table(("file", "", "edits", "lines"), (_file_row(state, file) for file in edited[:_MOST_FILES]))
     if rest := edited[_MOST_FILES:]:
-        yield _note(
-            f"And {counted(len(rest), 'more file')}, with {counted(sum(f.edits for f in rest), 'edit')}."
-        )
+        edits = sum(file.edits for file in rest)
+        yield _note(f"And {counted(len(rest), 'more file')}, with {counted(edits, 'edit')}.")
 
 
 def _file_row(state: RunState, file: FileHistory) -> list[Child]:
     flag = tag("mark", text, class_=file.worst) if (text := wording.file_state(file)) else ""
-    lines = (
-        tag("span", f"+{file.added:,}", class_="added"),
-        tag("span", f" −{file.removed:,}", class_="removed"),
-    )
-    return [
-        (tag("code", one_line(file.path, 400)), flag),
-        charts.heat_row(state, file),
-        f"{file.edits:,}",
-        lines,
-    ]
+    name = tag("code", one_line(file.path, 400))
+    added = tag("span", f"+{file.added:,}", class_="added")
+    removed = tag("span", f" −{file.removed:,}", class_="removed")
+    return [(name, flag), charts.heat_row(state, file), f"{file.edits:,}", (added, removed)]
 
 
 def _spend(state: RunState, found: list[Finding]) -> Iterator[Markup]:
@@ -139,15 +122,12 @@ def _spend(state: RunState, found: list[Finding]) -> Iterator[Markup]:
     if len(state.spend.calls) > 1:
         yield charts.spend_chart(state, found)
     shares = state.spend.shares(lambda call: (call.model, bool(call.subagent)))
-    rows = (
-        (
-            (one_line(model) or "unknown model") + (" (subagents)" if delegated else ""),
-            f"{share.calls:,}" if share.calls and state.spend.call_count else "?",
-            format_size(share.usage.equivalent(state.limits.cache_weight)),
-            format_dollars(share.dollars),
-        )
-        for (model, delegated), share in shares.items()
-    )
+    rows = []
+    for (model, delegated), share in shares.items():
+        name = (one_line(model) or "unknown model") + (" (subagents)" if delegated else "")
+        calls = f"{share.calls:,}" if share.calls and state.spend.call_count else "?"
+        tokens = format_size(share.usage.equivalent(state.limits.cache_weight))
+        rows.append((name, calls, tokens, format_dollars(share.dollars)))
     yield table(("model", "calls", "equivalent tokens", "cost"), rows)
 
 
@@ -168,3 +148,44 @@ def _sessions(state: RunState) -> Iterator[Markup]:
     if compared := sessions(state):
         yield table(wording.SESSION_COLUMNS, (wording.session_row(*each) for each in enumerate(compared, 1)))
     yield from (tag("p", sentence) for sentence in wording.rotation(state))
+
+
+def _transcript(state: RunState, events: Sequence[Event]) -> Iterator[Markup]:
+    """The prompts, replies, commands and changes, for a page that was asked to hold them."""
+    kinds = (Prompt, Output, ToolCall, ToolResult, Edit, Rotation)
+    shown = [event for event in events if isinstance(event, kinds)]
+    half = _MOST_ENTRIES // 2
+    if (left_out := len(shown) - _MOST_ENTRIES) > 0:
+        yield from _entries(state, shown[:half])
+        yield _note(f"{left_out:,} entries are left out here; flipwatch replay shows them.")
+        shown = shown[-half:]
+    yield from _entries(state, shown)
+
+
+def _entries(state: RunState, events: Sequence[Event]) -> Iterator[Markup]:
+    for event in events:
+        match event:
+            case Prompt(text=text) if text:
+                yield _entry(event, "prompt", abridge(text, _LONGEST_TEXT), "prompt")
+            case Rotation(handoff=text) if text:
+                yield _entry(event, "handoff", abridge(text, _LONGEST_TEXT), "prompt")
+            case Output(text=text) if text:
+                yield _entry(event, event.kind, text, event.kind)
+            case ToolCall():
+                yield _entry(event, event.name, state.relative(event.target), "tool")
+            case ToolResult(text=text) if text:
+                yield _entry(event, "failed" if event.failure else "", text, "result")
+            case Edit():
+                title = tag("summary", f"{state.relative(event.path)}  +{event.added} −{event.removed}")
+                yield _entry(event, "changed", tag("details", title, map(_diff, event.changes)), "tool")
+
+
+def _entry(event: Event, who: str, body: Child, kind: str) -> Markup:
+    time = tag("time", format_clock(event.at))
+    return tag("div", time, tag("b", who), tag("div", body), class_=f"entry {kind}")
+
+
+def _diff(change: Change) -> Markup:
+    old, new = (abridge(text, _LONGEST_TEXT).splitlines() for text in (change.old, change.new))
+    lines = (line for line in islice(unified_diff(old, new, lineterm=""), 2, None) if line[0] != "@")
+    return tag("pre", (tag("span", line + "\n", class_=_LINE_KINDS.get(line[0], "")) for line in lines))

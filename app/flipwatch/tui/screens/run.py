@@ -16,7 +16,7 @@ from textual.screen import Screen
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Control
 from flipwatch.model.limits import LimitChanges
-from flipwatch.reports.notification import desktop_notification
+from flipwatch.reports.narration import desktop_notification
 from flipwatch.runs.feed import Feed
 from flipwatch.tui.app import FlipwatchApp
 from flipwatch.tui.controls import Controls
