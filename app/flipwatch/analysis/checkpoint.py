@@ -15,7 +15,7 @@ class Copyable:
         return twin
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and other.__dict__ == self.__dict__
+        return type(other) is type(self) and vars(copy(other)) == vars(copy(self))
 
 
 _MUTABLE = (list, set, dict, Copyable)

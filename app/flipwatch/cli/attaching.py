@@ -67,9 +67,8 @@ def _watch_agent(target: Target, flags: Settings) -> int:
     limits = settings.limits
     acts = (limits.capped and limits.on_budget != "warn") or limits.on_oscillation in ("pause", "kill")
     if acts and target.hands_off:
-        raise UserError(
-            f"the limit could not be enforced. {target.hands_off} For alerts only, add --on-budget warn"
-        )
+        cure = "For alerts only, add --on-budget warn"
+        raise UserError(f"the limit could not be enforced. {target.hands_off} {cure}")
     agent = AttachedAgent(target)
     if agent.shell_job and "pause" in (limits.capped and limits.on_budget, limits.on_oscillation):
         caution = f"The agent will be paused at its limit. {agent.shell_job.CAUTION}"

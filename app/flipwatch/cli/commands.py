@@ -1,7 +1,7 @@
 """Every command's arguments and help. Each imports its work when it runs, so that none pays for another."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import click
 
@@ -11,6 +11,7 @@ from flipwatch.model.text import plain
 from flipwatch.model.units import parse_duration
 from flipwatch.settings.schema import Settings
 
+_Format = Literal["text", "json", "csv", "html"]
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 _SOURCE = click.argument("source", type=click.Path())
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -114,16 +115,14 @@ def replay(source: str, flags: Settings) -> None:
 
 @flipwatch.command()
 @_SOURCE
-@click.option(
-    "--format", type=click.Choice(["text", "json", "csv", "html"]), default="text", show_default=True
-)
+@click.option("--format", type=click.Choice(get_args(_Format)), default="text", show_default=True)
 @click.option("-o", "--output", type=_FILE, help="Write there instead of to stdout.")
 @click.option("--with-content", is_flag=True, help="Include prompts, output and file content.")
 @click.option("--check", is_flag=True, help="Exit as `run` would have.")
 @with_flags("limit")
 def report(
     source: str,
-    format: Literal["text", "json", "csv", "html"],
+    format: _Format,
     output: Path | None,
     with_content: bool,
     check: bool,
@@ -212,12 +211,7 @@ def ls(as_json: bool) -> None:
 
 
 @flipwatch.command()
-@click.option(
-    "--older-than",
-    type=parse_duration,
-    metavar="TIME",
-    help="Only runs that ended this long ago, such as 30d.",
-)
+@click.option("--older-than", type=parse_duration, metavar="TIME", help="Only runs this old, such as 30d.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def prune(older_than: float | None, yes: bool) -> None:
     """Delete ended runs, after showing them and asking.

@@ -69,18 +69,13 @@ def _check(job: Job, settings: Settings) -> None:
     if job.has_placeholder and not job.task.strip():
         raise UserError(f"the command has {PLACEHOLDER}, so it needs --task or --task-file")
     task = job.task or job.prompt
+    budget, task_bytes = limits.budget_tokens, len(os.fsencode(task))
     # No token is shorter than a byte, so most tasks need no counting.
-    if (
-        (budget := limits.budget_tokens)
-        and len(os.fsencode(task)) > budget
-        and (size := count_tokens(task)) > budget
-    ):
+    if budget and task_bytes > budget and (size := count_tokens(task)) > budget:
         raise UserError(f"the task alone is {size:,} tokens, which is over the budget of {budget:,}")
     command = job.first().command
-    if len(os.fsencode(task)) > _MAX_ARGUMENT_BYTES and job.has_placeholder:
-        raise UserError(
-            f"the task is over {_MAX_ARGUMENT_BYTES >> 10} KiB, too long for an argument; give it on stdin"
-        )
+    if task_bytes > _MAX_ARGUMENT_BYTES and job.has_placeholder:
+        raise UserError(f"an argument holds {_MAX_ARGUMENT_BYTES >> 10} KiB at most; give the task on stdin")
     if not job.is_direct:
         return
     job.agent.prepare(command, job.cwd)

@@ -24,6 +24,7 @@ from flipwatch.settings.schema import Settings
 
 _NOTHING_YET = 'No runs or sessions yet. Try `flipwatch demo`, or `flipwatch run -- claude -p "your task"`.'
 _COLUMNS = "{:<8} {:<11} {:<11} {:>6} {:>6} {:>7} {:>7} {:>6} "
+_HEADINGS = ("ID", "STATE", "AGENT", "AGE", "TOKENS", "COST", "CONTEXT", "ALERTS")
 _NARROWEST_FOLDER = 10
 
 
@@ -54,9 +55,8 @@ def _own_prices() -> Mapping[str, ModelSettings]:
 
 def print_json() -> None:
     models = _own_prices()
-    click.echo(
-        msgspec.json.format(msgspec.json.encode([_facts(summarise(each, models)) for each in entries()]))
-    )
+    rows = [_facts(summarise(each, models)) for each in entries()]
+    click.echo(msgspec.json.format(msgspec.json.encode(rows)))
 
 
 def _facts(entry: Entry) -> dict[str, object]:
@@ -68,9 +68,7 @@ def print_table() -> None:
     if not (found := entries()):
         click.echo(_NOTHING_YET)
         return
-    click.echo(
-        _COLUMNS.format("ID", "STATE", "AGENT", "AGE", "TOKENS", "COST", "CONTEXT", "ALERTS") + "FOLDER"
-    )
+    click.echo(_COLUMNS.format(*_HEADINGS) + "FOLDER")
     for entry in map(partial(summarise, models=_own_prices()), found):
         row = _COLUMNS.format(
             one_line(entry.short_id),

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from flipwatch.demo.script import FILES
+from flipwatch.demo.agent import FILES
 
 COMMAND = (sys.executable, "-P", "-m", "flipwatch.demo.agent", "{task}")
 FLAGS: dict[str, Any] = {

@@ -69,9 +69,8 @@ def opening_of(session: Session) -> tuple[SessionStarted | None, str | None]:
         head = list(islice(session.open().read(), _EVENTS_TO_PEEK))
         start = next((event for event in head if isinstance(event, SessionStarted)), None)
         at_work = any(isinstance(event, ModelCall) for event in head)
-        return start, next(
-            (event.text for event in head if isinstance(event, Prompt)), "" if at_work else None
-        )
+        prompts = (event.text for event in head if isinstance(event, Prompt))
+        return start, next(prompts, "" if at_work else None)
     return None, None
 
 

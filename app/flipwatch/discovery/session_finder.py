@@ -1,4 +1,4 @@
-"""Keep looking for the sessions that a processes of processes writes."""
+"""Keep looking for the sessions that a tree of processes writes."""
 
 import time
 from collections import deque
@@ -12,8 +12,8 @@ from flipwatch.agents.log_format import Environment, Session
 from flipwatch.discovery.running import RunningAgent, likely_sessions, running_agents
 from flipwatch.processes.process_tree import ProcessTree, is_alive
 
-_MIN_INTERVAL_SECONDS, _MAX_INTERVAL_SECONDS = 0.03, 2.0
-_CPU_SHARE_WHILE_SEARCHING, _CPU_SHARE_WITHOUT_AGENTS, _CPU_SHARE_WHEN_SETTLED = 0.15, 0.02, 0.001
+_SHORTEST_PAUSE_SECONDS, _RESTING_PAUSE_SECONDS = 0.03, 0.5
+_CPU_SHARE_FOR_A_SESSION, _CPU_SHARE_FOR_AN_AGENT = 0.15, 0.02
 _SEARCH_HARD_SECONDS, _STIRRING_SECONDS = 30.0, 3.0
 
 
@@ -37,29 +37,32 @@ class SessionFinder:
         self._matched: set[RunningAgent] = set()
         self._strangers: set[RunningAgent] = set()
         self._members: list[Process] = []
-        self._search_at = self._changed_at = 0.0
+        self._cost = self._changed_at = 0.0
         self._known = known
         self._found: deque[Session] = deque()
 
     @property
     def pause(self) -> float:
-        """Seconds until the next search. Searches are rationed by what they cost."""
-        return max(self._search_at - time.monotonic(), _MIN_INTERVAL_SECONDS)
+        """Seconds between two searches. Their cost rations them."""
+        share = self._cpu_share()
+        return max(self._cost / share, _SHORTEST_PAUSE_SECONDS) if share else _RESTING_PAUSE_SECONDS
 
-    def is_due(self) -> bool:
+    def may_find_more(self) -> bool:
+        return bool(self._cpu_share()) or self._processes.may_have_changed()
+
+    def is_overdue(self) -> bool:
         """In a script, one agent's exit means that the next is about to start."""
-        return time.monotonic() >= self._search_at or not all(
-            is_alive(agent.process) for agent in self.agents
-        )
+        return not (self._changed_at and all(is_alive(agent.process) for agent in self.agents))
 
     def take_found(self) -> list[Session]:
         return [self._found.popleft() for _ in range(len(self._found))]
 
     def search(self, final: bool) -> bool:
-        """True if there are new sessions for `take_found`, which another thread may call meanwhile."""
+        """True if the processes have changed, or there are new sessions for `take_found`."""
         cpu_before = time.thread_time()
         earlier = self.agents
-        if (members := self._processes.members(quick=not final)) != self._members:
+        members = self._processes.members(quick=not final)
+        if has_changed := members != self._members or not self._changed_at:
             self._members, self._changed_at = members, time.monotonic()
         self.agents = [
             replace(agent, environment={**agent.environment, **self.log_places})
@@ -69,23 +72,17 @@ class SessionFinder:
         self._ours.update(self.agents)
         self.seen = self.seen | {running.agent for running in self.agents}
         self._found.extend(s for s in self._sessions({*earlier, *self.agents}) if s not in self._known)
-        interval = (time.thread_time() - cpu_before) / self._cpu_share()
-        self._search_at = time.monotonic() + min(max(interval, _MIN_INTERVAL_SECONDS), _MAX_INTERVAL_SECONDS)
-        return bool(self._found)
+        self._cost = time.thread_time() - cpu_before
+        return has_changed or bool(self._found)
 
     def unmatched_since(self, moment: float) -> set[Launcher]:
-        return {
-            running.agent
-            for running in self.agents
-            if running.started < moment and not self._is_matched(running)
-        }
+        return {each.agent for each in self.agents if each.started < moment and not self._is_matched(each)}
 
     def _cpu_share(self) -> float:
         recent = time.time() - _SEARCH_HARD_SECONDS
         if any(agent.started > recent and not self._is_matched(agent) for agent in self.agents):
-            return _CPU_SHARE_WHILE_SEARCHING
-        is_stirring = time.monotonic() - self._changed_at < _STIRRING_SECONDS
-        return _CPU_SHARE_WITHOUT_AGENTS if is_stirring and not self.agents else _CPU_SHARE_WHEN_SETTLED
+            return _CPU_SHARE_FOR_A_SESSION
+        return _CPU_SHARE_FOR_AN_AGENT if time.monotonic() - self._changed_at < _STIRRING_SECONDS else 0
 
     def _is_matched(self, agent: RunningAgent) -> bool:
         return agent in self._matched or agent.agent is self.accounted_for
@@ -103,9 +100,8 @@ class SessionFinder:
         for agent in unsure:
             # After its first session, an agent's prompt no longer comes from its command line.
             asked = replace(agent, prompt=None) if self._is_matched(agent) else agent
-            for session in likely_sessions(
-                asked, self._strangers, self._known if self._is_matched(agent) else ()
-            ):
+            known = self._known if self._is_matched(agent) else ()
+            for session in likely_sessions(asked, self._strangers, known):
                 self._matched.add(agent)
                 yield session
 

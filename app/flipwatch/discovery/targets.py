@@ -98,15 +98,14 @@ def _target_of_session(
 ) -> Target:
     start, _ = opening_of(session)
     cwd = Path(start.cwd) if start and start.cwd else Path.cwd()
-    targets = [
-        _target_of_process(agent, everyone) for agent in candidates if agent.agent.name == session.format.name
-    ]
+    launcher = agent_named(session.format.name)
+    targets = [_target_of_process(agent, everyone) for agent in candidates if agent.agent is launcher]
     matching = [target for target in targets if target.session and _is_same(target.session, session)]
     if matching:
         return max(matching, key=lambda target: not target.hands_off)
     if vouched:
         raise UserError("that process is not writing that session")
-    return Target(agent_named(session.format.name), cwd, session, None, _UNSURE)
+    return Target(launcher, cwd, session, None, _UNSURE)
 
 
 def _is_same(one: Session, other: Session) -> bool:

@@ -1,6 +1,8 @@
 """The one vocabulary. Every source becomes these events, and the journal stores them as they are."""
 
-from typing import Annotated, Literal
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -245,27 +247,5 @@ class RunEnded(Event, frozen=True):
     """What to do next: how to resume, where the handoff is, what is still running."""
 
 
-AnyEvent = (
-    SessionStarted
-    | Prompt
-    | ModelCall
-    | Totals
-    | Estimate
-    | Output
-    | ToolCall
-    | ToolResult
-    | Compaction
-    | Edit
-    | RunStarted
-    | LimitsSet
-    | ControlsSet
-    | ModelDescribed
-    | NetDiff
-    | PhaseChanged
-    | Trouble
-    | Damage
-    | Rotation
-    | VersionKept
-    | Tick
-    | RunEnded
-)
+AnyEvent: Any = reduce(or_, Event.__subclasses__())
+"""The union of all events, for decoding."""

@@ -75,11 +75,9 @@ class AgentProcess:
         marker = f"FLIPWATCH_RUN_{os.urandom(6).hex().upper()}"
         orders = marker, str(os.getpgrp() if wiring.keeps_terminal else 0), " ".join(must_be_killed)
         with ExitStack() as theirs:
-            options = self._connect(wiring, theirs)
+            options = self._connect(wiring, theirs) | {"cwd": self._cwd, "env": self.environment}
             try:
-                self._keeper = KeeperLink(
-                    "launch", *orders, *argv, cwd=self._cwd, env=self.environment, **options
-                )
+                self._keeper = KeeperLink("launch", *orders, *argv, **options)
             except (OSError, ValueError) as error:
                 raise UserError(f"cannot start {argv[0]}: {getattr(error, 'strerror', error)}") from error
         self.tree = ProcessTree(psutil.Process(self._keeper.process.pid), marker)
@@ -126,9 +124,7 @@ class AgentProcess:
         our_stderr, stderr = os.pipe()
         theirs.callback(os.close, stdout)
         theirs.callback(os.close, stderr)
-        self.pipes = [
-            Pipe(our_stdout, wiring.stdout, self._on_news),
-            Pipe(our_stderr, wiring.stderr, self._on_news),
-        ]
+        ends = (our_stdout, wiring.stdout), (our_stderr, wiring.stderr)
+        self.pipes = [Pipe(descriptor, relay, self._on_news) for descriptor, relay in ends]
         stdin = wiring.stdin and theirs.enter_context(wiring.stdin.open("rb"))
         return {"stdin": stdin, "stdout": stdout, "stderr": stderr, "start_new_session": True}

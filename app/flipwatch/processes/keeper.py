@@ -28,7 +28,7 @@ def launch(socket: int, marker: str, group: int, must_be_killed: list[str], comm
     if sys.platform == "linux":
         import ctypes
 
-        # Orphans become our children, so that no double fork leaves the processes.
+        # Orphans become our children, so that no double fork leaves the run.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     environment = {**os.environ, marker: "1"}
     try:

@@ -41,6 +41,10 @@ class ProcessTree:
             members = self._known if self._include_root else self._known - {self.root}
         return sorted(filter(is_alive, members), key=lambda process: (process.create_time(), process.pid))
 
+    def may_have_changed(self) -> bool:
+        """Far cheaper than a search."""
+        return set(psutil.pids()) - self._strangers_ids != {process.pid for process in self._known}
+
     def _search(self, quick: bool) -> set[Process]:
         children: defaultdict[int, list[Process]] = defaultdict(list)
         found = []
@@ -88,11 +92,8 @@ class ProcessTree:
         members = self.members()
         for process in members:
             with suppress(psutil.Error):
-                (
-                    process.terminate
-                    if program_index(process.cmdline(), must_be_killed) is None
-                    else process.kill
-                )()
+                is_named = program_index(process.cmdline(), must_be_killed) is not None
+                process.send_signal(signal.SIGKILL if is_named else signal.SIGTERM)
         self.thaw(members)
 
     def kill(self) -> list[Process]:

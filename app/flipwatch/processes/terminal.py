@@ -51,28 +51,20 @@ class ShellJob:
         " To resume, run `fg` there."
     )
 
-    def __init__(self, process: psutil.Process) -> None:
-        self._process = process
-        self._terminal: Terminal | None = None
+    terminal: Terminal | None = None
+    """As it was before the first freeze."""
 
     @classmethod
     def of(cls, process: psutil.Process) -> Self | None:
         """A shell notices only its own children stopping, and puts those in a group apart from its own."""
         with suppress(psutil.Error, OSError):
             pid, parent = process.pid, process.ppid()
-            if (
-                process.terminal()
-                and os.getsid(pid) == os.getsid(parent)
-                and os.getpgid(pid) != os.getpgid(parent)
-            ):
-                return cls(process)
+            shares_session = process.terminal() and os.getsid(pid) == os.getsid(parent)
+            if shares_session and os.getpgid(pid) != os.getpgid(parent):
+                return cls()
         return None
-
-    def remember_terminal(self) -> Terminal | None:
-        self._terminal = Terminal.of(self._process)
-        return self._terminal
 
     def restore_terminal(self) -> None:
         """The shell has set its own modes meanwhile, and the agent does not know that it was away."""
-        if self._terminal:
-            self._terminal.restore_modes()
+        if self.terminal:
+            self.terminal.restore_modes()

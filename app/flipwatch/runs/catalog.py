@@ -52,9 +52,8 @@ class Entry:
 def entries() -> list[Entry]:
     """Live ones first, and then the newest. No log is read."""
     live = live_sessions()
-    found = [
-        Entry(run, "run", run.id, "", run.is_live(), modified_time(run.journal)) for run in stored_runs()
-    ]
+    runs = stored_runs()
+    found = [Entry(run, "run", run.id, "", run.is_live(), modified_time(run.journal)) for run in runs]
     # A run stands for its sessions, unless one of them has been resumed since.
     supervised_until = {
         id: inf if entry.live else entry.modified
@@ -63,12 +62,9 @@ def entries() -> list[Entry]:
     }
     for session in (session for format in FORMATS for session in format.sessions(os.environ)):
         if session.modified > supervised_until.get(session.id, -inf):
-            found.append(
-                Entry(session, "session", session.id, session.format.name, session in live, session.modified)
-            )
-    return sorted(
-        found, key=lambda entry: (not entry.live, entry.kind != "run" and entry.live, -entry.modified)
-    )
+            agent = session.format.name
+            found.append(Entry(session, "session", session.id, agent, session in live, session.modified))
+    return sorted(found, key=lambda each: (not each.live, each.kind != "run" and each.live, -each.modified))
 
 
 def summarise(entry: Entry, models: Mapping[str, ModelSettings]) -> Entry:

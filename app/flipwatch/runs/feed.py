@@ -60,9 +60,8 @@ def resolve(source: str) -> StoredRun | Session | Path:
             return stored
         raise UserError(f"{source} is neither a file nor a run; `flipwatch ls` lists the runs")
     if not path.is_file():
-        raise UserError(
-            f"{source} is {'a folder' if path.is_dir() else 'not a regular file'}; name a log file"
-        )
+        kind = "a folder" if path.is_dir() else "not a regular file"
+        raise UserError(f"{source} is {kind}; name a log file")
     return StoredRun(path.absolute().parent) if path.name == "journal.jsonl" and is_journal(path) else path
 
 
@@ -83,9 +82,8 @@ def open_replay(source: str | StoredRun | Session, models: Mapping[str, ModelSet
         return Recording(read_journal(found.journal), still_running=found.is_live())
     if isinstance(found, Path) and is_journal(found):
         return Recording(read_journal(found))
-    return Recording(
-        recognise_file(found).open() if isinstance(found, Path) else found.open(), PriceList(models or {})
-    )
+    session = recognise_file(found) if isinstance(found, Path) else found
+    return Recording(session.open(), PriceList(models or {}))
 
 
 class Recording:
@@ -122,6 +120,5 @@ def with_an_end(events: Iterator[Event]) -> Iterator[Event]:
         at, ended = event.at, ended or type(event) is RunEnded
         yield event
     if not ended:
-        yield RunEnded(
-            at, "unknown", "The journal stops here: its supervisor died, or it was copied mid-run."
-        )
+        reason = "The journal stops here: its supervisor died, or it was copied mid-run."
+        yield RunEnded(at, "unknown", reason)

@@ -101,9 +101,7 @@ def find_run(name: str) -> StoredRun | None:
             if run.belongs_to(Path.cwd()):
                 return run
         raise UserError(f"no run has been started in {Path.cwd()}; `flipwatch ls` lists the others")
-    matches = sorted(
-        (run for run in stored_runs() if name and run.id.startswith(name)), key=lambda run: run.id
-    )
+    matches = [run for run in stored_runs() if name and run.id.startswith(name)]
     if len(matches) > 1:
-        raise UserError(f"{name} could be any of {', '.join(run.id for run in matches[:5])}")
+        raise UserError(f"{name} could be any of {', '.join(sorted(run.id for run in matches)[:5])}")
     return matches[0] if matches else None

@@ -30,9 +30,8 @@ def settings_files(folder: Path) -> tuple[Path, Path | None]:
     """The user's, and the project's: in the folder, or above it within its repository."""
     top = repository_top(folder)
     paths = (each / FILE_NAME for each in (folder, *folder.parents) if each.is_relative_to(top))
-    return Path(platformdirs.user_config_dir("flipwatch")) / FILE_NAME, next(
-        filter(Path.is_file, paths), None
-    )
+    own = platformdirs.user_config_dir("flipwatch")
+    return Path(own, FILE_NAME), next(filter(Path.is_file, paths), None)
 
 
 def _read(path: Path) -> Settings:

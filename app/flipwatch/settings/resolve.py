@@ -8,6 +8,7 @@ from flipwatch.model.errors import UserError
 from flipwatch.model.limits import BACKSTOP_TOKENS
 from flipwatch.settings.schema import NO_LIMIT, OPTIONS, Settings, spelled
 
+_IGNORED = "Ignoring {} in the project's flipwatch.toml: it would loosen your limits."
 _ALTERNATIVES = (("task", "task_file"), ("interactive", "headless"))
 
 
@@ -62,10 +63,7 @@ def _tightened(base: Settings, project: Settings, flags: Settings) -> Settings:
         **accepted,
         models=base.models if "models" in looser else {**base.models, **project.models},
         is_backstop=base.is_backstop and "budget_tokens" not in accepted,
-        warnings=tuple(
-            f"Ignoring {spelled(name)} in the project's flipwatch.toml: it would loosen your limits."
-            for name in looser
-        ),
+        warnings=tuple(_IGNORED.format(spelled(name)) for name in looser),
     )
 
 

@@ -60,10 +60,8 @@ def _cap(placeholder: str, parse: Parser, help: str) -> Any:
 
 
 def _action(mildest_first: str, help: str) -> Any:
-    choices = mildest_first.split("|")
-    return _option(
-        "limit", mildest_first, _one_of(*choices), help, lambda a, b: choices.index(a) < choices.index(b)
-    )
+    rank = mildest_first.split("|")
+    return _option("limit", mildest_first, _one_of(*rank), help, lambda a, b: rank.index(a) < rank.index(b))
 
 
 def _rotates_later(one: Any, other: Any) -> bool:
@@ -165,9 +163,7 @@ class Settings:
         return "interactive" if self.interactive else "headless" if self.headless else "screen"
 
 
-OPTIONS: dict[str, Option] = {
-    each.name: each.metadata["option"] for each in fields(Settings) if each.metadata
-}
+OPTIONS: dict[str, Option] = {it.name: it.metadata["option"] for it in fields(Settings) if it.metadata}
 
 
 def spelled(name: str) -> str:

@@ -13,17 +13,9 @@ import msgspec
 
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
-from flipwatch.model.events import (
-    Event,
-    LimitsSet,
-    PhaseChanged,
-    Rotation,
-    RunEnded,
-    RunStarted,
-    SessionStarted,
-)
+from flipwatch.model import events
+from flipwatch.model.events import Event, PhaseChanged, Rotation, RunEnded
 from flipwatch.reports import narration
-from flipwatch.reports.narration import desktop_notification
 from flipwatch.runs.store import StoredRun, write_private
 
 HOOK_SECONDS = 10
@@ -39,7 +31,7 @@ class Announcer:
 
     def __call__(self, batch: Sequence[Event], state: RunState) -> None:
         if self._alerts_told is None:
-            if not any(isinstance(event, LimitsSet) for event in batch):
+            if not any(isinstance(event, events.LimitsSet) for event in batch):
                 return
             self._alerts_told = len(state.alerts)
         alerts, self._alerts_told = state.alerts[self._alerts_told :], len(state.alerts)
@@ -67,7 +59,7 @@ class Console(Announcer):
         text = "".join(f"flipwatch: {line}{ending}" for line in self._lines(shown, state))
         loud = [item.message for item in news if isinstance(item, Alert) and not item.quiet]
         if loud and os.isatty(2):
-            text += "\a" + desktop_notification(loud[-1])
+            text += "\a" + narration.desktop_notification(loud[-1])
         if text:
             self._worker.submit(os.write, 2, text.encode())
 
@@ -90,13 +82,8 @@ class EventHook(Announcer):
         names = {Alert: "alert", Rotation: "rotation", RunEnded: "end"}
         for item in news:
             if name := names.get(type(item)):
-                about = {
-                    "event": name,
-                    "run": self._run.id,
-                    "session": state.session or None,
-                    "cwd": state.cwd,
-                }
-                details = {**msgspec.structs.asdict(item), "spent": round(state.spent)}
+                about = {"event": name, "run": self._run.id, "session": state.session or None}
+                details = {"cwd": state.cwd, **msgspec.structs.asdict(item), "spent": round(state.spent)}
                 self._worker.submit(self._call, msgspec.json.encode(about | details) + b"\n")
 
     def _call(self, message: bytes) -> None:
@@ -118,7 +105,7 @@ class ActiveSession:
         self._run = run
 
     def __call__(self, batch: Sequence[Event], state: RunState) -> None:
-        if any(isinstance(event, SessionStarted | RunStarted | RunEnded) for event in batch):
+        if any(isinstance(event, events.SessionStarted | events.RunStarted | RunEnded) for event in batch):
             facts = {
                 "run": self._run.id,
                 "agent": state.agent,

@@ -64,15 +64,14 @@ class Brakes:
         elif not self._held:
             await self.hold()
         members, asked_at, spent = await to_thread(processes.members), time.time(), self._state.spent
+        wait = self._observer.poll_until
 
         def has_exited() -> bool:
             return not any(map(is_alive, members))
 
         await to_thread(processes.ask_to_stop, MUST_BE_KILLED)
-        await self._observer.poll_until(
-            lambda: has_exited() or self._works_on(asked_at, spent), EXIT_WAIT_SECONDS
-        )
-        await self._observer.poll_until(has_exited, _LAST_MOMENT_SECONDS)
+        await wait(lambda: has_exited() or self._works_on(asked_at, spent), EXIT_WAIT_SECONDS)
+        await wait(has_exited, _LAST_MOMENT_SECONDS)
         await to_thread(processes.freeze)
         await self._finish_edits(processes, tool_is_open=False)
         survivors = await to_thread(processes.kill)

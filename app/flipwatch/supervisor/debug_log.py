@@ -23,12 +23,10 @@ def keep_debug_log(path: Path, level: int) -> None:
 
 def report_failure(doing: str, error: BaseException | None = None) -> str:
     """Log an error, by default the one that is being handled, and return a sentence for the user."""
-    errors = list(_with_causes(error or sys.exception()))
+    errors = list(_with_causes(error or sys.exception() or RuntimeError()))
     for each in errors:  # without its message, which could quote a prompt or a file
         frames = "".join(traceback.format_tb(each.__traceback__))
-        log.error(
-            "%s while %s (errno %s)\n%s", type(each).__name__, doing, getattr(each, "errno", "-"), frames
-        )
+        log.error("%s while %s, errno %s\n%s", type(each), doing, getattr(each, "errno", None), frames)
     places = "".join(f" See {handler.baseFilename}" for handler in log.handlers if isinstance(handler, _File))
     return encodable(f"an unexpected {type(errors[0]).__name__} while {doing}.{places}")
 

@@ -106,10 +106,8 @@ def _on_alert(state: RunState, situation: Situation, alert: Alert) -> list[Order
         case "rotate":
             return _rotate_unasked(state, situation, alert.message)
     limits = state.limits
-    is_covered = limits.budget_tokens and (
-        situation.has_own_token_budget or limits.budget_tokens <= BACKSTOP_TOKENS
-    )
-    if not (state.spend.unpriced and limits.budget_usd) or is_covered:
+    is_covered = situation.has_own_token_budget or (limits.budget_tokens or 0) <= BACKSTOP_TOKENS
+    if not (state.spend.unpriced and limits.budget_usd) or (limits.budget_tokens and is_covered):
         return []
     message = f"A backstop of {format_size(BACKSTOP_TOKENS)} tokens stands in for the unknown price."
     backed_up = replace(limits, budget_tokens=BACKSTOP_TOKENS)
@@ -162,16 +160,13 @@ def _on_context(state: RunState, situation: Situation) -> list[Order]:
     floor = 0 if resumed and not state.rotations else context.floor or 0  # an old session's size is no floor
     if context.last >= threshold and state.rotations:  # a successor also holds the handoff
         floor = next(point.size for point in reversed(context.points) if point.reset == "rotation")
-    named = f"threshold of {format_size(threshold)}"
+    shown, orders = format_size(threshold), []
     if threshold <= floor:
-        return _warn(
-            state, situation, f"Not rotating: the {named} is under the floor, a fresh context's size."
-        )
-    orders = []
+        warning = f"Not rotating: the threshold of {shown} is under the floor, a fresh context's size."
+        return _warn(state, situation, warning)
     if threshold < 2 * floor and state.limits.rotate_at != "auto":
-        orders += _warn(
-            state, situation, f"The {named} is under twice the floor, so rotating will save little."
-        )
+        warning = f"The threshold of {shown} is under twice the floor, so rotating will save little."
+        orders += _warn(state, situation, warning)
     if context.last >= threshold:
         orders += _rotate_unasked(state, situation, f"The context reached {format_size(context.last)}.")
     return orders
@@ -201,10 +196,8 @@ def _going_on(situation: Situation) -> PhaseChanged:
 
 
 def _rotate_as_asked(state: RunState, situation: Situation, edited: str | None) -> list[Order]:
-    refusal = (
-        "A rotation is under way." if situation.rotation == "between sessions" else _why_not_rotate(state)
-    )
-    if refusal:
+    is_under_way = situation.rotation == "between sessions"
+    if refusal := "A rotation is under way." if is_under_way else _why_not_rotate(state):
         return [Reply(False, refusal)]
     return [
         PhaseChanged(situation.now, "rotating", "waiting for a safe point"),

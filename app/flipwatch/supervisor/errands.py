@@ -72,9 +72,7 @@ class Errands:
             raise UserError(f"{path} has changed since the preview. Look at it again.")
         self._recorder.record(VersionKept(time.time(), path, version, current or b""))
         if not await asyncio.to_thread(self._recorder.journals[0].is_on_disk):
-            raise UserError(
-                f"{path} is unchanged, because its content could not be saved in the journal first."
-            )
+            raise UserError(f"{path} is unchanged: its content could not be saved in the journal first.")
         await self._observer.ask_tree(self._tree.restore, path, wanted)
         await self._observer.catch_up_with_tree()
 
@@ -82,14 +80,11 @@ class Errands:
         """None is a version in which the file does not exist."""
         file = self._recorder.state.files.by_path.get(path)
         if file and 0 <= version <= len(file.marks):
-            kind, before, after = self._edits.get(
-                file.marks[max(version, 1) - 1].moment.position, ("", "", "")
-            )
+            position = file.marks[max(version, 1) - 1].moment.position
+            kind, before, after = self._edits[position]
             if kind == ("delete" if version else "create") and (before or after):
                 return None
-            if (digest := after if version else before) and (
-                content := self._tree.version(digest)
-            ) is not None:
+            if (content := self._tree.version(after if version else before)) is not None:
                 return content
         raise UserError(f"That version of {path} was not seen in the working tree, so it cannot be restored.")
 

@@ -35,9 +35,8 @@ class StoredSupervision:
         self.run = run = StoredRun.create()
         self._agent, self._settings, self._lock = agent, settings, run.claim()
         self._socket = ControlSocket(run)
-        self._recorder = Recorder(
-            [JournalWriter(run.journal), *shared], [ActiveSession(run)], PriceList(settings.models)
-        )
+        journals = [JournalWriter(run.journal), *shared]
+        self._recorder = Recorder(journals, [ActiveSession(run)], PriceList(settings.models))
 
     def run_here(self, console: Console | None) -> RunState:
         announcers: list[Announcer] = [console] if console else []
@@ -47,9 +46,7 @@ class StoredSupervision:
         keep_debug_log(self.run.debug_log, logging.INFO)
         sys.setswitchinterval(_THREAD_SLICE_SECONDS)
         asyncio.run(self._host())
-        signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        )  # all that is left is to wait for slow readers of our output
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # what is left is to wait for slow readers
         for announcer in announcers:
             announcer.close()
         return self._recorder.state
@@ -81,14 +78,9 @@ class StoredSupervision:
 
     async def _host(self) -> None:
         settings, scratch = self._settings, self.run.folder / "scratch"
-        own_files = [
-            state_folder(),
-            *filter(None, (settings.report, settings.journal)),
-            *_redirected_output(),
-        ]
-        supervisor = Supervisor(
-            self._agent, self._recorder, settings, Places(scratch, self.run.folder, own_files)
-        )
+        outputs = [*filter(None, (settings.report, settings.journal)), *_redirected_output()]
+        places = Places(scratch, self.run.folder, own_files=[state_folder(), *outputs])
+        supervisor = Supervisor(self._agent, self._recorder, settings, places)
         self._take_signals(supervisor)
         try:
             await self._socket.serve(supervisor.ask)
@@ -101,11 +93,7 @@ class StoredSupervision:
 
     def _take_signals(self, supervisor: Supervisor) -> None:
         loop = asyncio.get_running_loop()
-        loop.set_exception_handler(
-            lambda _, details: report_failure(
-                "running a callback", details.get("exception") or RuntimeError()
-            )
-        )
+        loop.set_exception_handler(lambda _, about: report_failure("calling back", about.get("exception")))
         # Ctrl-C is meant for an interactive agent. Otherwise Ctrl-Z would leave the agent with no supervisor.
         ignored = (signal.SIGINT, signal.SIGQUIT) if self._settings.interactive else (signal.SIGTSTP,)
         for number in _ENDING_SIGNALS:

@@ -12,6 +12,7 @@ from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.debug_log import report_failure
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.system.doorbell import Doorbell
+from flipwatch.system.watchers import Watcher
 from flipwatch.worktree import WorkingTree
 
 Result = TypeVar("Result")
@@ -27,22 +28,23 @@ class Observer:
         self._tree_bell = Doorbell(tree.watcher)
         self._tree_thread = ThreadPoolExecutor(1, "working tree")
         self._reading, self._searching = asyncio.Lock(), asyncio.Lock()
-        self._search_is_due = asyncio.Event()
+        self._search_bell, self._has_read = Doorbell(Watcher()), False
 
     async def follow_agent(self) -> None:
         while True:
             await self.read_agent()
-            finder = self._agent.finder
-            if finder and finder.is_due():
-                self._search_is_due.set()
-            await self._agent.doorbell.wait(finder.pause if finder else None)
+            self._has_read = True
+            if self._agent.finder and self._agent.finder.is_overdue():
+                self._search_bell.ring()
+            await self._agent.doorbell.wait(is_hurried=self._agent.awaits_log)
 
     async def follow_processes(self) -> None:
         """Apart from `follow_agent`, because a search can be slow and the budget must not wait for it."""
         while True:
-            await self._search_is_due.wait()
-            await self._search(final=False)
-            self._search_is_due.clear()
+            if (finder := self._agent.finder) and (self._has_read or finder.may_find_more()):
+                self._has_read = False
+                await self._search(final=False)
+            await self._search_bell.wait(finder.pause if finder else None)
 
     async def follow_tree(self) -> None:
         failures: set[type] = set()

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from flipwatch.analysis.state import RunState
-from flipwatch.model.commands import RUN_HAS_ENDED, Command, Reply
+from flipwatch.model.commands import Command, Reply
 from flipwatch.model.events import Control, Event
 from flipwatch.pricing.prices import PriceList
 from flipwatch.runs.store import state_folder
@@ -40,9 +40,8 @@ class ObservingFeed:
         self._scratch = tempfile.TemporaryDirectory(prefix="flipwatch-")
         id = os.urandom(4).hex()
         places = Places(Path(self._scratch.name), state_folder() / "handoffs" / id, [state_folder()])
-        self._supervisor = Supervisor(
-            agent, Recorder([], [self._take], PriceList(settings.models)), settings, places
-        )
+        recorder = Recorder([], [self._take], PriceList(settings.models))
+        self._supervisor = Supervisor(agent, recorder, settings, places)
         keep_debug_log(state_folder() / "debug.log", logging.ERROR)
         self._loop = asyncio.new_event_loop()
         self._run = asyncio.run_coroutine_threadsafe(self._supervisor.run(id, _UNAVAILABLE), self._loop)
@@ -63,11 +62,7 @@ class ObservingFeed:
         async def ask() -> Reply:
             return await self._supervisor.ask(command)
 
-        return (
-            RUN_HAS_ENDED
-            if self._run.done()
-            else asyncio.run_coroutine_threadsafe(ask(), self._loop).result()
-        )
+        return asyncio.run_coroutine_threadsafe(ask(), self._loop).result()
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._supervisor.ask, Interrupted("The viewer was closed."))

@@ -10,7 +10,7 @@ from flipwatch.system.watchers import Watcher, folder_watcher
 
 _GATHER_SECONDS = 0.002
 _SHORTEST_PAUSE_SECONDS = 0.02
-_LONGEST_PAUSE_SECONDS = 2.0
+_LONGEST_PAUSE_SECONDS = 5.0
 _POLL_SECONDS = 0.035
 
 
@@ -24,7 +24,7 @@ class Doorbell:
     def ring(self) -> None:
         self._rung.set()
 
-    async def wait(self, seconds: float) -> None:
+    async def wait(self, seconds: float | None) -> None:
         loop, descriptor = asyncio.get_running_loop(), self.watcher.descriptor
         began = time.monotonic()
         if descriptor is not None:
@@ -63,8 +63,8 @@ class LogDoorbell(Doorbell):
         self.stir()
         super().ring()
 
-    async def wait(self, seconds: float | None = None) -> None:
+    async def wait(self, seconds: float | None = None, is_hurried: bool = False) -> None:
         pause = max(_SHORTEST_PAUSE_SECONDS, (time.monotonic() - self._stirred_at) / 3)
-        longest = _POLL_SECONDS if self.watcher.problem else _LONGEST_PAUSE_SECONDS
+        longest = _POLL_SECONDS if is_hurried or self.watcher.problem else _LONGEST_PAUSE_SECONDS
         await super().wait(min(pause, longest, seconds or longest))
         self.watcher.take()

@@ -1,6 +1,5 @@
 """Hear from the operating system which paths change. A watcher's descriptor is readable when it has news."""
 
-import os
 import socket
 import sys
 import threading
@@ -130,7 +129,8 @@ class RecursiveWatcher(Watcher):
         try:
             for number, batch in enumerate(batches):
                 self.missed |= number == 0  # only now is the watch known to have begun
-                self._heard.extend((os.path.normpath(path), kind != Change.modified) for kind, path in batch)
+                inside = ((kind, path) for kind, path in batch if path.startswith(root) and path != root)
+                self._heard.extend((path.rstrip("/"), kind != Change.modified) for kind, path in inside)
                 if batch or number == 0:
                     self._ring()
         except (OSError, RuntimeError) as error:  # such as a name that is not UTF-8

@@ -1,12 +1,14 @@
 """The application: a first screen, the themes, and the keys that work everywhere."""
 
 import os
+import sys
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.driver import Driver
 from textual.screen import Screen
 
 from flipwatch.model.errors import UserError
@@ -30,6 +32,13 @@ class FlipwatchApp(App[Result | UserError]):
         self.register_theme(LIGHT)
         if "TEXTUAL_THEME" not in os.environ:
             self.theme = DARK.name
+
+    def get_driver_class(self) -> type[Driver]:
+        if sys.platform == "win32":
+            return super().get_driver_class()
+        from flipwatch.tui.driver import SleepingDriver
+
+        return SleepingDriver
 
     def get_default_screen(self) -> Screen[Any]:
         return self._first

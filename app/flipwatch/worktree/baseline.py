@@ -28,9 +28,7 @@ class Baseline:
         for folder, modified in listings.items():
             self._blobs |= {folder + path: NO_BLOB for path in modified()}
         unread = (path for path in self.paths if not self._blobs.get(path) and not names_folder(path))
-        self.unread = sorted(
-            unread, key=lambda path: (path not in self._blobs, path.count("/")), reverse=True
-        )
+        self.unread = sorted(unread, key=lambda path: (path in self._blobs, -path.count("/")))
         """The files that git does not hold. They are read from the end, the likeliest to be edited first."""
         self.read_on(time.monotonic() + _READ_AT_ONCE_SECONDS)
 

@@ -132,9 +132,8 @@ class Follower:
         self._claims.append(located)
 
     def _locate(self, logged: str) -> str:
-        return (
-            logged and self._scope.relative(str(Path(self._scope.root, self._agent_folder, logged)))
-        ) or ""
+        absolute = str(Path(self._scope.root, self._agent_folder, logged))
+        return (logged and self._scope.relative(absolute)) or ""
 
     def _read_and_match(self, restored: str = "") -> None:
         while self.scanner.now_ignored:

@@ -86,9 +86,8 @@ class History:
             if steps[index].read_at < period.start and not (timely and period.shell_ran_at(steps[index].at)):
                 return self._claim(index, now)
         if not steps:
-            self.held.append(
-                Snapshot(self.held[-1].version if self.held else self.version, edit.at, now, now)
-            )
+            latest = self.held[-1].version if self.held else self.version
+            self.held.append(Snapshot(latest, edit.at, now, now))
         return self._place_inside(timely or self._held_steps(), matcher, period, now)
 
     def _held_steps(self) -> dict[int, Transition]:
@@ -103,9 +102,8 @@ class History:
         self, steps: dict[int, Transition], matcher: EditMatcher, period: Period, now: float
     ) -> int | None:
         """No step is the edit alone, so find one that holds it and more."""
-        cuts = [
-            (cut, index) for index, step in steps.items() if (cut := matcher.cut(step, period.follows_shell))
-        ]
+        tried = ((matcher.cut(step, period.follows_shell), index) for index, step in steps.items())
+        cuts = [(cut, index) for cut, index in tried if cut]
         if not cuts:
             changed = (index for index, step in steps.items() if step.before != step.after)
             return next(changed, None)

@@ -152,9 +152,8 @@ class Scanner:
                 self.suspect(path, not_before)
 
     def _status(self, path: str) -> os.stat_result | None:
-        return (
-            disk.status_of(self._scope.root + path) if self._scope.is_real_folder(folder_of(path)) else None
-        )
+        is_reachable = self._scope.is_real_folder(folder_of(path))
+        return disk.status_of(self._scope.root + path) if is_reachable else None
 
 
 def _within(paths: Iterable[str], folders: set[str]) -> list[str]:

@@ -7,16 +7,7 @@ from itertools import islice
 from math import inf
 from typing import NamedTuple
 
-from flipwatch.model.events import (
-    Edit,
-    Event,
-    ModelCall,
-    Prompt,
-    SessionStarted,
-    ToolCall,
-    ToolKind,
-    ToolResult,
-)
+from flipwatch.model import events
 
 _SLACK_BEFORE_SECONDS = 0.2
 _SLACK_AFTER_SECONDS = 0.25
@@ -35,7 +26,7 @@ class ToolRun:
     """One tool call, from its start to its result."""
 
     id: str
-    kind: ToolKind
+    kind: events.ToolKind
     target: str
     start: float
     quiet_since: float
@@ -59,9 +50,8 @@ class Period(NamedTuple):
     @property
     def follows_shell(self) -> bool:
         """A tool that does not log its edits ran so shortly before that the watcher may have missed one."""
-        return any(
-            run.kind != "edit" and self.start - run.end < _UNSEEN_SECONDS for run in self.earlier_runs[:1]
-        )
+        previous = self.earlier_runs[:1]
+        return any(run.kind != "edit" and self.start - run.end < _UNSEEN_SECONDS for run in previous)
 
     def shell_ran_at(self, at: float) -> bool:
         """Whether an earlier tool that does not log its edits was running at that moment."""
@@ -76,26 +66,26 @@ class ToolRuns:
         self._latest_at = self._previous_at = self._replied_at = 0.0
         self._has_seen_a_tool_running = False
 
-    def note(self, events: Iterable[Event]) -> None:
+    def note(self, batch: Iterable[events.Event]) -> None:
         """Take the events of one read of the log."""
-        for event in events:
+        for event in batch:
             if event.at > self._latest_at + _INSTANT_SECONDS:
                 self._previous_at, self._latest_at = self._latest_at, event.at
             match event:
-                case ToolCall() if event.id not in self._open:
+                case events.ToolCall() if event.id not in self._open:
                     self._open[event.id] = ToolRun(
                         event.id, event.kind, event.target, event.at, self._previous_at or event.at
                     )
                     self._runs.append(self._open[event.id])
-                case ToolResult() if run := self._open.pop(event.id, None):
+                case events.ToolResult() if run := self._open.pop(event.id, None):
                     run.end = event.at
                     if run.end - run.start < _INSTANT_SECONDS and run.kind != "edit":  # logged at its end
                         run.start = min(run.start, run.quiet_since)
-                case SessionStarted() | Prompt():
+                case events.SessionStarted() | events.Prompt():
                     for run in self._open.values():
                         run.end = event.at
                     self._open.clear()
-                case ModelCall(kind="main"):
+                case events.ModelCall(kind="main"):
                     self._replied_at = event.at
         self._has_seen_a_tool_running = self._has_seen_a_tool_running or bool(self._open)
 
@@ -113,7 +103,7 @@ class ToolRuns:
             default=None,
         )
 
-    def period_of(self, edit: Edit) -> Period:
+    def period_of(self, edit: events.Edit) -> Period:
         latest_first = (run for run in reversed(self._runs) if run.kind not in ("read", "delegate"))
         if own := next((run for run in latest_first if run.id == edit.tool), None):
             start = own.quiet_since if own.end - own.start < _INSTANT_SECONDS else own.start

@@ -77,18 +77,14 @@ class WorkingTree:
         since, self._listened_at = self._listened_at, time.time()
         if self._listened_at - self._rested_since > _LONGEST_DELAY_SECONDS:  # a change would have woken us
             since = self._listened_at - _LONGEST_DELAY_SECONDS
-        if heard := watcher.take():
-            follower.hear(
-                {path.removeprefix(root): moved for path, moved in heard.items() if path.startswith(root)},
-                since,
-            )
+        heard = {path.removeprefix(root): moved for path, moved in watcher.take().items()}
+        follower.hear(heard, since)
         if watcher.missed or watcher.problem:
             watcher.missed = False
             follower.rescanner.hurry()
         if watcher.problem:
-            follower.report_trouble(
-                f"Cannot watch every file ({watcher.problem}), so quick shell edits may be missed."
-            )
+            trouble = f"Cannot watch every file ({watcher.problem}), so quick shell edits may be missed."
+            follower.report_trouble(trouble)
         follower.turn(self._log_read_at)
         if folders := follower.scanner.unwatched:
             follower.scanner.unwatched = set()

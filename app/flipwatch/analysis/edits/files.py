@@ -197,11 +197,12 @@ class Files(Copyable):
         self._quiet_edits = 0
         self._settling: dict[str, int] = {}
         """The count of quiet edits at which each flipping file will have settled, soonest first."""
+        self._unshared: set[str] = set()
+        """Copies share each file's history until one of them changes it."""
 
     def __copy__(self) -> Self:
-        twin = super().__copy__()
-        twin.by_path = {path: copy(history) for path, history in self.by_path.items()}
-        return twin
+        self._unshared = set()
+        return super().__copy__()
 
     def ranked(self) -> list[FileHistory]:
         """Oscillating files first, then the most edited."""
@@ -218,7 +219,7 @@ class Files(Copyable):
         self.edit_ids.add(edit.id)
         if edit.renamed_from:
             self._rename(edit, path)
-        file = self.by_path.get(path) or self.by_path.setdefault(path, FileHistory(path))
+        file = self._to_change(path)
         if step := file.record(edit, moment):
             self._settling.pop(path, None)
             self._settling[path] = self._quiet_edits + SETTLED_AFTER_ELSEWHERE
@@ -226,13 +227,19 @@ class Files(Copyable):
         self._quiet_edits += edit.author == "agent"
         while self._settling and self._settling[oldest := next(iter(self._settling))] <= self._quiet_edits:
             del self._settling[oldest]
-            self.by_path[oldest].calm_down()
+            self._to_change(oldest).calm_down()
         return None
 
     def settle(self, path: str) -> None:
         """The user has chosen a version."""
-        if file := self.by_path.get(path):
-            file.start_afresh()
+        if path in self.by_path:
+            self._to_change(path).start_afresh()
+
+    def _to_change(self, path: str) -> FileHistory:
+        if path not in self._unshared:
+            self._unshared.add(path)
+            self.by_path[path] = copy(self.by_path[path]) if path in self.by_path else FileHistory(path)
+        return self.by_path[path]
 
     def _rename(self, edit: Edit, path: str) -> None:
         """The history moves with the file, unless the new name has one of its own."""
@@ -242,6 +249,7 @@ class Files(Copyable):
             old_path = old_path.replace("\\", "/")
         if path in self.by_path or old_path not in self.by_path:
             return
-        file = self.by_path[path] = self.by_path.pop(old_path)
+        file = self.by_path[path] = copy(self.by_path.pop(old_path))
+        self._unshared.discard(old_path)
         file.path, file.generated = path, bool(_GENERATED.search(path))
         self._settling = {path if name == old_path else name: due for name, due in self._settling.items()}

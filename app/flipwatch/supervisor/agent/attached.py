@@ -59,9 +59,9 @@ class AttachedAgent(SupervisedAgent):
 
     def before_freezing(self) -> None:
         if self.processes and not self._keeper:
-            self._terminal = (
-                self.shell_job.remember_terminal() if self.shell_job else Terminal.of(self.processes.root)
-            )
+            self._terminal = Terminal.of(self.processes.root)
+            if self.shell_job:
+                self.shell_job.terminal = self._terminal
             silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
             self._keeper = KeeperLink("thaw", str(self.processes.root.pid), start_new_session=True, **silent)
 

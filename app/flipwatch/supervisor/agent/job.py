@@ -85,9 +85,8 @@ class Job:
             for index, word in enumerate(self.template)
         ]
         in_script = script is not None and PLACEHOLDER in self.template[script]
-        return Invocation(
-            recognise_command(argv, self.named_agent)[1], {TASK_VARIABLE: task} if in_script else {}
-        )
+        _, command = recognise_command(argv, self.named_agent)
+        return Invocation(command, {TASK_VARIABLE: task} if in_script else {})
 
 
 def split_shell_string(text: str) -> Sequence[str]:

@@ -17,7 +17,7 @@ from flipwatch.supervisor.agent.job import Invocation, Job
 from flipwatch.supervisor.agent.supervised import Restart, SupervisedAgent
 from flipwatch.supervisor.debug_log import log
 from flipwatch.supervisor.metering.launch_meter import LaunchMeter
-from flipwatch.supervisor.metering.printed import OutputEstimate
+from flipwatch.supervisor.metering.output_reader import OutputEstimate
 
 
 class LaunchedAgent(SupervisedAgent):
@@ -34,6 +34,10 @@ class LaunchedAgent(SupervisedAgent):
     @property
     def logs_tools(self) -> bool:
         return self._meter.logs_tools if self._meter else self._job.is_direct and super().logs_tools
+
+    @property
+    def awaits_log(self) -> bool:
+        return self._meter is not None and self._meter.awaits_log
 
     @property
     def has_ended(self) -> bool:

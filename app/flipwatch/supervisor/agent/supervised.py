@@ -47,10 +47,8 @@ class Handover:
 
     def command(self, handoff: Path) -> str:
         slot = "HANDOFF"
-        words = [
-            *self.launcher.programs[:1],
-            *self.current.with_prompt(slot).argv[len(self.current.program) :],
-        ]
+        arguments = self.current.with_prompt(slot).argv[len(self.current.program) :]
+        words = [*self.launcher.programs[:1], *arguments]
         spelled = (f'"$(cat {quote(str(handoff))})"' if word == slot else quote(word) for word in words)
         return f"cd {quote(str(self.cwd))} && {' '.join(spelled)}"
 
@@ -71,6 +69,11 @@ class SupervisedAgent(ABC):
     @property
     def logs_tools(self) -> bool:
         return self.launcher.format.logs_tools
+
+    @property
+    def awaits_log(self) -> bool:
+        """A log is about to appear, in a folder that is not watched yet."""
+        return False
 
     @property
     @abstractmethod

@@ -1,5 +1,6 @@
 """Meter one launch from the best source that it has: its log, else its stdout's rows, else an estimate."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,8 +13,7 @@ from flipwatch.discovery.session_finder import SessionFinder
 from flipwatch.model.events import Event, ModelCall, SessionStarted, Totals, Trouble
 from flipwatch.processes.agent_process import AgentProcess
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
-from flipwatch.supervisor.metering.output_reader import OutputReader
-from flipwatch.supervisor.metering.printed import OutputEstimate
+from flipwatch.supervisor.metering.output_reader import OutputEstimate, OutputReader
 
 _GUESS_AFTER_SECONDS = 2.0
 _LOG_DUE_AFTER_OUTPUT_SECONDS = 3.0
@@ -54,6 +54,10 @@ class LaunchMeter:
         if self._agent is GENERIC:
             return bool(seen) and not missing and all(agent.format.logs_tools for agent in seen)
         return self._agent.format.logs_tools and (self._has_log or not (missing or self._standby.in_use))
+
+    @property
+    def awaits_log(self) -> bool:
+        return bool(self._standby.awaited) and time.time() < self._log_due
 
     @property
     def _is_measured(self) -> bool:

@@ -93,12 +93,10 @@ class Rotator:
         state = self._state
         if not state.session or state.context.pending_reset:
             return ""
-        self._reply, calls = "", len(state.context.points)
+        self._reply, most = "", len(state.context.points) + _SUMMARY_CALLS
         if not (process := await self._in_turn(lambda: self._restart.ask(state.session, SUMMARY_REQUEST))):
             return ""
-        await self._wait(
-            lambda: process.has_ended or len(state.context.points) > calls + _SUMMARY_CALLS, SUMMARY_SECONDS
-        )
+        await self._wait(lambda: process.has_ended or len(state.context.points) > most, SUMMARY_SECONDS)
         answered = process.exit_status == 0
         await self._in_turn(self._brakes.stop)
         return self._reply if answered else ""
