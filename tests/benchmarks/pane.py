@@ -10,6 +10,7 @@ import psutil
 
 PATIENCE_SECONDS = 60
 _LOOK_EVERY_SECONDS = 0.002
+_SCHEDULER_CLOCK = 2  # as clock_getcpuclockid(3) makes the id
 
 
 class Pane:
@@ -57,4 +58,9 @@ class Pane:
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:
     """With that of the children that have come and gone."""
-    return sum(sum(process.cpu_times()[:4]) for process in processes)
+    return sum(_nanoseconds(process) / 1e9 + sum(process.cpu_times()[2:4]) for process in processes)
+
+
+def _nanoseconds(process: psutil.Process) -> int:
+    """The process's own clock. psutil counts in steps of 10 ms, which is too coarse for an idle program."""
+    return time.clock_gettime_ns(~process.pid << 3 | _SCHEDULER_CLOCK)

@@ -20,7 +20,7 @@ from .bench import FLIPWATCH, Bench, Home, Table, milliseconds, ratio
 from .logs.claude import ClaudeSession
 from .pane import Pane
 
-QUIET_SECONDS = 2.5  # long enough for flipwatch to fall back to its slowest polling
+QUIET_SECONDS = 2.5  # so that what is timed is a program at rest
 IDLE_SECONDS = 20
 APPENDED_TOKENS = 1_000_000  # enough to move a total that is rounded for the screen
 RUN = [FLIPWATCH, "run", "--budget-tokens", "1M", "--"]

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import tomllib
 from pathlib import Path
 from typing import get_args
 
@@ -96,3 +97,14 @@ def test_the_journals_page_has_every_event_and_field():
     for event in get_args(AnyEvent):
         (row,) = re.findall(rf"^\|[^|]*`{event.__name__}`.*", page, re.MULTILINE)
         assert all(f"`{field}`" in row for field in event.__struct_fields__[1:]), row
+
+
+def test_the_architecture_names_files_that_exist_and_the_layers_that_are_checked():
+    page = (ROOT / "docs/architecture.md").read_text()
+    for path in re.findall(r"`(\w+/[\w/]+\.py)`", page):
+        assert (ROOT / "app/flipwatch" / path).exists()
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    (layers,) = [contract["layers"] for contract in contracts if contract["type"] == "layers"]
+    rows = re.findall(r"^\| \d \|(.*)", page, re.MULTILINE)
+    for layer, row in zip(layers, rows, strict=True):
+        assert all(f"`{package}`" in row for package in layer.split(" | "))
