@@ -12,8 +12,8 @@ def rig_for(agent, tmp_path_factory):
     """Builds rigs for the test's agent, and afterwards ends whatever still runs in them."""
     with ExitStack() as rigs:
 
-        def build(scenario):
-            rig = Rig(agent, scenario, tmp_path_factory.mktemp(f"{agent}-{scenario}"))
+        def build(scenario, **options):
+            rig = Rig(agent, scenario, tmp_path_factory.mktemp(f"{agent}-{scenario}"), **options)
             rigs.callback(rig.close)
             return rig
 

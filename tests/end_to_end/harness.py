@@ -6,7 +6,7 @@ flipwatch's stderr is left to pytest, which shows it with every failure.
 import json
 import subprocess
 import time
-from itertools import chain, combinations
+from itertools import accumulate, chain, combinations
 
 import psutil
 import pytest
@@ -17,9 +17,10 @@ from rig.agents import AGENTS
 PATIENCE = 240  # seconds after which a run counts as hung
 
 
-def for_agents(*, without=()):
+def for_agents(*only, without=()):
     """Opts a test into the real-agent suite, once for each agent."""
-    each = [pytest.param(name, marks=pytest.mark.real_agents) for name in AGENTS if name not in without]
+    names = [name for name in only or AGENTS if name not in without]
+    each = [pytest.param(name, marks=pytest.mark.real_agents) for name in names]
     return pytest.mark.parametrize("agent", each)
 
 
@@ -53,15 +54,21 @@ def assert_nothing_runs(rig):
 class Run:
     """`flipwatch run --headless`, on the rig's agent unless another command is given."""
 
-    def __init__(self, rig, *options, command=None):
+    def __init__(self, rig, *options, command=None, under=()):
         self.report_file = rig.folder / "report.json"
         words = ["run", "--headless", "--report", self.report_file, *options, "--", *(command or rig.command)]
-        self.process = start(rig, "flipwatch", *words)
+        self.process = start(rig, *under, "flipwatch", *words)
 
     def report(self, *, status=0):
         """Waits for the run to end with that exit status."""
         assert self.process.wait(PATIENCE) == status
         return json.loads(self.report_file.read_text())
+
+
+def calls_past(rig, budget):
+    """How many calls started after the one that crossed the budget."""
+    calls = [call for call in rig.calls() if call.kind != "side"]
+    return sum(total >= budget for total in accumulate(map(ledger.equivalent, calls))) - 1
 
 
 def metered(report):

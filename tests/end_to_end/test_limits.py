@@ -8,14 +8,14 @@ BUDGET = 80_000
 
 
 @for_agents()
-def test_a_runaway_stops_at_its_budget(rig_for):
+def test_signals_alone_stop_a_runaway_at_its_budget(rig_for):
     rig = rig_for("runaway")
 
-    report = Run(rig, "--budget-tokens", BUDGET).report(status=11)
+    report = Run(rig, "--no-hooks", "--budget-tokens", BUDGET).report(status=11)
 
     assert_nothing_runs(rig)
     spent = accumulate(map(ledger.equivalent, rig.recorded_calls()))
-    assert report["outcome"] == "limit"
+    assert (report["outcome"], report["brake"]) == ("limit", "signals")
     assert report["tokens"]["equivalent"] >= BUDGET
     assert sum(total >= BUDGET for total in spent) <= 2, "the crossing call, and at most one more"
 

@@ -1,8 +1,6 @@
 import shlex
 from itertools import pairwise
 
-import pytest
-
 from end_to_end.harness import Run, assert_totals, edits, for_agents, metered, output_of, wait_until
 from rig import ledger
 from rig.scenarios import STRANGERS_TASK
@@ -45,12 +43,11 @@ def test_a_retry_a_failed_edit_and_a_subagent_each_count_as_they_should(rig_for)
     assert report["context"]["last"] == main_thread[-1].usage.context
 
 
-@pytest.mark.real_agents
-@pytest.mark.parametrize("agent", ["dsh"])
-def test_a_summary_that_is_rejected_and_never_logged_makes_the_total_a_lower_bound(rig_for):
+@for_agents("dsh")
+def test_a_summary_that_no_log_or_hook_has_seen_makes_the_total_a_lower_bound(rig_for):
     rig = rig_for("compaction")
 
-    report = Run(rig).report()
+    report = Run(rig, "--no-hooks").report()
 
     calls = rig.recorded_calls()
     rejected = [call for last, call in pairwise(calls) if last.kind == call.kind == "compaction"]
@@ -58,7 +55,7 @@ def test_a_summary_that_is_rejected_and_never_logged_makes_the_total_a_lower_bou
     assert (report["compactions"], report["tokens"]["accuracy"]) == (len(rejected), "lower-bound")
 
 
-@for_agents(without=["aider", "gemini", "dsh"])  # the first two do not compact within one prompt
+@for_agents(without=["aider", "gemini"])  # these do not compact within one prompt
 def test_compactions_are_paid_for(rig_for):
     rig = rig_for("compaction")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from .agents import Agent
 from .project import Project
-from .scenarios import HANDOFF_NOTE, STRANGERS_TASK, SUBTASK, Scenario, subtask
+from .scenarios import HANDOFF_NOTE, STRANGERS_TASK, SUBTASK, Scenario
 from .script import Edit, Kind, Read, Reply, Request, Shell, Usage
 
 FLOOR = 20_000  # stands in for the system prompt and the tool definitions
@@ -46,7 +46,7 @@ class Model:
     def __init__(self, agent: Agent, scenario: Scenario, project: Project) -> None:
         self.cursors = {
             "main": Cursor(scenario.replies(project), agent),
-            "subagent": Cursor(subtask(), agent),
+            "subagent": Cursor(scenario.subtask(), agent),
         }
         self.growth = scenario.growth
         self.writes_cache = agent.protocol.WRITES_CACHE

@@ -4,6 +4,7 @@ Each reply is worked out from the files just before it is sent, so an agent that
 middle of a step does that step again, and its successor carries on.
 """
 
+import itertools
 import math
 import shlex
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ SUBTASK = "SUBTASK: add one function to src/util.py."
 STRANGERS_TASK = "STRANGER: say hello and change nothing."
 HANDOFF_NOTE = "Handoff: every feature so far is in place. Add the remaining ones in order."
 SLOW_COMMAND = "sleep 7002"
+CROWD = 3
 MODULES = ("src/api.py", "src/models.py", "src/util.py")
 
 
@@ -59,6 +61,20 @@ def mixed(_project: Project) -> Iterator[Reply]:
     yield feature(2, "src/api.py")
 
 
+def crowd(_project: Project) -> Iterator[Reply]:
+    yield Reply("Delegating.", (Delegate(SUBTASK),) * CROWD)
+    while True:
+        yield Reply("Waiting for the subagents.", (Shell("sleep 1"),))
+
+
+def nested(_project: Project) -> Iterator[Reply]:
+    yield Reply("Asking another agent.", (Shell("sh ~/nested.sh"),))
+
+
+def idling() -> Iterator[Reply]:
+    return (Reply("Looking again.", (Shell(f"echo {number}"),)) for number in itertools.count())
+
+
 def subtask() -> Iterator[Reply]:
     yield feature(99, "src/util.py")
 
@@ -70,6 +86,7 @@ class Scenario:
     messages: int  # how often to prompt an agent that makes one edit for each prompt
     growth: int = 1_800  # tokens that each reply adds to the context
     compacts: bool = False  # whether the agent is given a context window that it will outgrow
+    subtask: Callable[[], Iterator[Reply]] = subtask
 
 
 FIX = "Fix the race in src/cache.py."
@@ -82,4 +99,6 @@ SCENARIOS = {
     "compaction": Scenario(ADD, partial(features, count=15), 15, growth=7_000, compacts=True),
     "endless": Scenario("Run the slow suite.", endless, 1),
     "mixed": Scenario("Add two features and delegate a third.", mixed, 2),
+    "crowd": Scenario("Share the work out.", crowd, 1, subtask=idling),
+    "nested": Scenario("Have another agent do it.", nested, 1, subtask=idling),
 }

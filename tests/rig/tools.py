@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from uuid import uuid4
 
 from .script import AwaitDelegate, Delegate, Edit, Json, Read, Shell, Write
 
@@ -42,7 +43,7 @@ CODEX: Tools = {
     Edit: lambda a: ("apply_patch", _patch(f"*** Update File: {a.path}\n@@", a.old, a.new)),
     Write: lambda a: ("apply_patch", _patch(f"*** Add File: {a.path}", "", a.content)),
     Shell: lambda a: ("exec_command", {"cmd": a.command, "yield_time_ms": 30_000}),
-    Delegate: lambda a: ("spawn_agent", {"task_name": "small_edit", "message": a.prompt}),
+    Delegate: lambda a: ("spawn_agent", {"task_name": f"job_{uuid4().hex[:6]}", "message": a.prompt}),
     AwaitDelegate: lambda _: ("wait_agent", {"timeout_ms": 30_000}),
 }
 GEMINI: Tools = {

@@ -5,6 +5,8 @@ Under the name `claude` it keeps a session log as Claude Code does; otherwise it
 
 import json
 import os
+import re
+import socket
 import sys
 import time
 import uuid
@@ -62,6 +64,30 @@ def call(context=1000, output=0, *, says="", tool=None, model="claude-sonnet-4-6
     content = [{"type": "text", "text": says}, *([tool] if tool else [])]
     message = {"id": uuid.uuid4().hex, "model": model, "stop_reason": "end_turn", "usage": usage}
     log("assistant", message={**message, "content": content})
+
+
+def ask(event, **more):
+    """Speak for the hook that flipwatch has added. Returns the answer, which may be long in coming."""
+    shim = Path(os.environ["CLAUDE_CODE_PLUGIN_DIRS"].split(":")[-1], "hooks/claude-code.js").read_text()
+    body = json.dumps({"event": event, "session": session, "model": "claude-sonnet-4-6", **more}).encode()
+    with socket.socket(socket.AF_UNIX) as link:
+        link.connect(json.loads(re.search("SOCKET = (.*)", shim)[1]))
+        link.sendall(b"POST /claude-code HTTP/1.1\r\ncontent-length: %d\r\n\r\n%b" % (len(body), body))
+        return json.loads(link.makefile("rb").read().partition(b"\r\n\r\n")[2])
+
+
+def gated_call(context=1000, *, reply=lambda: None, is_logged=True, **more):
+    """Exits if it is told to stop. `reply` runs while the reply is in flight."""
+    if reason := ask("before", **more).get("stop"):
+        note("told", reason)
+        sys.exit(0)
+    note("started")
+    reply()
+    if is_logged:
+        call(context)
+    else:
+        note("calls", context)
+    ask("after", usage={"input_tokens": context, "output_tokens": 0}, **more)
 
 
 def use_tool(context=1000, name="Bash", work=lambda: None, result="ok", **given):

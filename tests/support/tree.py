@@ -1,11 +1,11 @@
-"""A real folder under a `WorkingTree`, driven as the supervisor drives it."""
+"""A real folder under a `Trees`, driven as the supervisor drives it."""
 
 import subprocess
 import time
 
 from flipwatch.diffs.edits import changes_between, edit_of
 from flipwatch.model.events import Edit, NetDiff, ToolCall, ToolResult
-from flipwatch.worktree import WorkingTree
+from flipwatch.worktree import Trees
 
 
 def logged_edit(at, id, path, before, after, **fields):
@@ -37,7 +37,7 @@ class Watched:
 
     def start(self, folder="", own_files=(), tools_logged=False):
         self.tools_logged = tools_logged
-        self.tree = WorkingTree(self.root / folder, self.store, own_files)
+        self.tree = Trees(self.root / folder, self.store, own_files)
         return self
 
     def merge(self, *events):

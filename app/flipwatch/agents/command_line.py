@@ -17,6 +17,12 @@ class Syntax:
     """Options whose value is the prompt. Without one of them, the last operand is."""
     operand_is_prompt: bool = True
     subcommands: str = ""
+    joinable: str = ""
+    """The letters of the switches that can be joined to the next option, as `c` is in `-cp`."""
+
+    def split_joined(self, word: str) -> list[str]:
+        is_joined = len(word) > 2 and word[0] == "-" and word[1] in self.joinable and word[1:].isalpha()
+        return [word[:2], f"-{word[2:]}"] if is_joined else [word]
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class CommandLine:
         optional, many = syntax.optional_value.split(), syntax.many_values.split()
         parts, rest, options_ended = [], list(arguments), False
         while rest:
+            if not options_ended:
+                rest[:1] = syntax.split_joined(rest[0])
             words = [word := rest.pop(0)]
             if options_ended or not _is_option(word):
                 parts.append(Part((word,)))
@@ -106,6 +114,11 @@ class CommandLine:
     def with_option(self, *words: str) -> CommandLine:
         end = next((i for i, part in enumerate(self.parts) if part.option == "--"), len(self.parts))
         return self._splice(end, end, Part(words, words[0]))
+
+    def with_parts_before(self, options: tuple[str, ...], *parts: Part) -> CommandLine:
+        """Before the first such option, or else before everything."""
+        place = next((i for i, part in enumerate(self.parts) if part.option in options), 0)
+        return replace(self, parts=(*self.parts[:place], *parts, *self.parts[place:]))
 
     def with_first(self, part: Part) -> CommandLine:
         return self._splice(0, 0, part)

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 from uuid import uuid4
 
+import msgspec
 from psutil import Process
 
 from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.hooks import Counts, HookMessage
 from flipwatch.agents.log_format import Environment, LogFormat, Session
 from flipwatch.processes.programs import program_name
 
@@ -51,6 +53,12 @@ class Launcher:
     """A pattern that finds, in the model option's value, a name that a price list could hold."""
     host_arguments: ClassVar[tuple[str, ...]] = ()
     """Any of these starts it as a server of other programs' sessions."""
+    headless_arguments: ClassVar[tuple[str, ...]] = ()
+    """Any of these makes it work on a prompt and then exit."""
+    hook_counts: ClassVar[type[Counts] | None] = None
+    """The shape in which its hook reports usage. None if we give it no hook."""
+    hook_is_a_command: ClassVar[bool] = False
+    """Its hook runs in a process of its own, and can hold a call but not end the turn."""
 
     @property
     def name(self) -> str:
@@ -72,7 +80,7 @@ class Launcher:
 
     def serves_others(self, process: Process) -> bool:
         """Whether this is a shared host of sessions, which must never be signalled."""
-        return any(word in process.cmdline() for word in self.host_arguments)
+        return any(word in process.cmdline()[1:] for word in self.host_arguments)
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         """Never change a permission or the sandbox. Raise UserError if the run could not be supervised."""
@@ -81,6 +89,34 @@ class Launcher:
     def variables_for_scripts(self, scratch: Path) -> dict[str, str]:
         """Defaults for the environment of a script that may start this agent, so that it keeps a log."""
         return {}
+
+    def hook_variables(self, shims: Path, environment: Environment) -> dict[str, str]:
+        """What adds our hook beside the user's own. These also reach an agent that a script starts."""
+        return {}
+
+    def with_hook(self, command: CommandLine, shims: Path) -> CommandLine:
+        """For an agent that takes a hook only from its command line."""
+        return command
+
+    def read_hook(self, body: bytes) -> HookMessage[Counts]:
+        shape: Any = HookMessage
+        message: HookMessage[Counts] = msgspec.json.decode(body, type=shape[self.hook_counts])
+        return message
+
+    def is_headless(self, command: CommandLine) -> bool:
+        return command.has(*self.headless_arguments) or command.first_operand in self.headless_arguments
+
+    def why_no_log(self, command: CommandLine, environment: Environment) -> str:
+        """What makes this command keep no log that we can read, if anything does."""
+        return ""
+
+    def prints_calls(self, command: CommandLine) -> bool:
+        """Whether its stdout gives each call's usage as the call ends."""
+        return False
+
+    def heir_of(self, session: Session, environment: Environment) -> Process | None:
+        """The process to which a session has been handed, now that its own has exited."""
+        return None
 
     def model_in(self, command: CommandLine) -> str | None:
         """The model that the command asks for, if it names one that can be looked up in a price list."""

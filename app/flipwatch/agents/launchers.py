@@ -38,6 +38,6 @@ def agent_named(name: str) -> Launcher:
 def recognise_command(argv: Sequence[str], named: Launcher | None = None) -> tuple[Launcher, CommandLine]:
     """`named` is the agent that the user says it is."""
     index = program_index(argv, named.programs if named else _BY_PROGRAM)
-    agent = named or (GENERIC if index is None else _BY_PROGRAM[program_name(argv[index])])
+    agent = named or (GENERIC if index is None else _BY_PROGRAM[program_name(argv[index]).partition(" ")[0]])
     start = (index or 0) + 1
     return agent, CommandLine.parse(argv[:start], argv[start:], agent.syntax)

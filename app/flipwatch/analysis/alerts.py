@@ -7,7 +7,9 @@ from msgspec import Struct
 from flipwatch.model.limits import Action
 
 LimitKind = Literal["tokens", "dollars", "time", "edits"]
-AlertKind = Literal[LimitKind, "budget-warning", "oscillation", "repeated-failure", "no-edits", "trouble"]
+AlertKind = Literal[
+    LimitKind, "budget-warning", "oscillation", "repeated-failure", "no-edits", "trouble", "unmetered"
+]
 LIMIT_KINDS: dict[AlertKind, str] = {
     "tokens": "budget_tokens",
     "dollars": "budget_usd",

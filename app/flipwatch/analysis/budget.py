@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from flipwatch.analysis.alerts import Alert, AlertKind
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.spend import Spend
+from flipwatch.model.events import Unmetered
 from flipwatch.model.limits import WARNING_SHARE, Limits
 from flipwatch.model.units import format_dollars, format_duration, format_size
 from flipwatch.model.usage import Usage
@@ -21,8 +22,8 @@ class Budget(Copyable):
         self._dollars_before = 0.0
         self._edits: dict[str, int] = {}
 
-    def set(self, limits: Limits) -> None:
-        self.limits = limits
+    def set(self, limits: Limits, is_backstop: bool = False) -> None:
+        self.limits, self.is_backstop = limits, is_backstop
         self.exceeded: dict[AlertKind, Alert] = {}
         self._warned: set[AlertKind] = set()
 
@@ -30,6 +31,11 @@ class Budget(Copyable):
     def blocking(self) -> Alert | None:
         """An exceeded limit that forbids going on."""
         return next((alert for alert in self.exceeded.values() if alert.action != "warn"), None)
+
+    @property
+    def limits_spend(self) -> bool:
+        """The user has set a limit on tokens or dollars."""
+        return bool(self.limits.budget_usd or (self.limits.budget_tokens and not self.is_backstop))
 
     def start_counting(self, at: float, spend: Spend) -> None:
         self.since, self._usage_before, self._dollars_before = at, spend.usage, spend.known_dollars
@@ -54,6 +60,12 @@ class Budget(Copyable):
     def check_time(self, now: float) -> Iterator[Alert]:
         if self.limits.max_time and self.since:
             yield from self._check("time", now - self.since, self.limits.max_time, format_duration)
+
+    def go_blind(self, event: Unmetered) -> Alert:
+        """A budget that cannot be counted counts as used up."""
+        if event.is_certain and self.limits_spend:
+            return self._exceed("unmetered", event.message)
+        return Alert("unmetered", event.message)
 
     def count_edit(self, path: str) -> Iterator[Alert]:
         self._edits[path] = self._edits.get(path, 0) + 1

@@ -26,6 +26,7 @@ _ALERT_KINDS: dict[str, FindingKind] = {
     "repeated-failure": "stuck",
     "no-edits": "stuck",
     "trouble": "trouble",
+    "unmetered": "trouble",
 }
 _ENDINGS: dict[Outcome, str] = {
     "finished": "The agent finished",

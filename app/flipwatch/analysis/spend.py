@@ -42,6 +42,8 @@ class Spend(Copyable):
         self.calls: list[Charge] = []
         self.usage = Usage()
         self.known_dollars = 0.0
+        self.has_gaps = False
+        """Calls are known to have gone uncounted."""
         self.unpriced: set[str] = set()
         """Models that were used and have no known price."""
         self.models: dict[str, ModelDescribed] = {}
@@ -74,7 +76,7 @@ class Spend(Copyable):
         if self._estimate or any(call.accuracy == "estimated" for call in self._inexact.values()):
             return "estimated"
         complete = all(totals.complete for totals in self._totals.values())
-        return "exact" if complete and not self._inexact else "lower-bound"
+        return "exact" if complete and not (self._inexact or self.has_gaps) else "lower-bound"
 
     @property
     def cache_hit_rate(self) -> float | None:

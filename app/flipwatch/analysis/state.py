@@ -39,6 +39,7 @@ class RunState(Copyable):
         self.net_diff: events.NetDiff | None = None
         self.phase: Phase = "running"
         self.phase_reason = ""
+        self.brake: events.Brake | None = None
         self.rotations: list[tuple[int, events.Rotation]] = []
         self.compactions: list[tuple[int, events.Compaction]] = []
         """Both with their positions."""
@@ -148,6 +149,13 @@ class RunState(Copyable):
                 self.net_diff = event
             case events.Trouble():
                 self._raise([Alert("trouble", event.message)])
+            case events.Unmetered():
+                self.spend.has_gaps |= event.is_certain
+                self._raise([self.budget.go_blind(event)])
+            case events.BrakeChosen():
+                self.brake = event.brake
+            case events.Moved():
+                self.cwd = event.cwd
             case events.Damage():
                 self.damaged_lines += event.lines
             case events.VersionKept():
@@ -208,7 +216,8 @@ class RunState(Copyable):
 
     def _limits_set(self, event: events.LimitsSet) -> None:
         was_over_edits = "edits" in self.budget.exceeded
-        self.budget.set(self.what_if.over(event.limits))
+        is_backstop = event.is_backstop and "budget_tokens" not in self.what_if.named
+        self.budget.set(self.what_if.over(event.limits), is_backstop)
         if event.from_now:
             self.budget.start_counting(event.at, self.spend)
         self._raise(self.budget.check_spend(self.spend))

@@ -18,6 +18,7 @@ from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.agent.job import PLACEHOLDER, Job, split_shell_string
 from flipwatch.supervisor.agent.launched import LaunchedAgent
+from flipwatch.supervisor.metering.blind_spots import no_log_message
 
 _MAX_TASK_BYTES = 1 << 20
 _MAX_ARGUMENT_BYTES = 120 << 10  # Linux allows 128 KiB, and a handoff needs some of it
@@ -32,7 +33,8 @@ def launch(command: Sequence[str], cwd: Path, flags: Settings) -> int:
     if settings.interactive and not (os.isatty(0) and os.isatty(1)):
         raise UserError("--interactive needs a terminal")
     task = _read_task(settings.task_file) if settings.task_file else settings.task or ""
-    job = Job(template, task, cwd, settings.display, agent_named(settings.agent) if settings.agent else None)
+    named_agent = agent_named(settings.agent) if settings.agent else None
+    job = Job(template, task, cwd, settings.display, named_agent, with_hooks=not settings.no_hooks)
     _check(job, settings)
     named = [Path(shutil.which(template[0]) or ""), *(cwd / word for word in template)]
     check_outputs([settings.report, settings.journal], [settings.task_file, *named], cwd)
@@ -79,6 +81,10 @@ def _check(job: Job, settings: Settings) -> None:
     if not job.is_direct:
         return
     job.agent.prepare(command, job.cwd)
+    must_hold = (limits.budget_usd or (budget and not settings.is_backstop)) and limits.on_budget != "warn"
+    has_witness = (job.with_hooks and job.agent.hook_counts) or job.agent.prints_calls(command)
+    if must_hold and not has_witness and (cause := job.agent.why_no_log(command, os.environ)):
+        raise UserError(f"the budget cannot hold: {no_log_message(job.agent, cause)}")
     model = job.agent.model_in(command) if limits.budget_usd else None
     if model and not PriceList(settings.models).describe(model, time.time()).rates:
         raise UserError(f"--budget-usd cannot hold: no price is known for {model}; set one in flipwatch.toml")

@@ -30,6 +30,15 @@ class RunningAgent:
     """As for a fresh session."""
     prompt: str | None = field(compare=False)
     environment: Environment = field(compare=False, repr=False)
+    resumes: bool = field(compare=False)
+
+    @property
+    def is_headless(self) -> bool:
+        return self.agent.is_headless(self.command)
+
+    @property
+    def why_no_log(self) -> str:
+        return self.agent.why_no_log(self.command, self.environment)
 
     @property
     def started(self) -> float:
@@ -60,7 +69,10 @@ def running_agents(processes: Iterable[Process] | None = None) -> Iterator[Runni
                 environment = process.environ()
                 if processes is not None or environment.get("HOME") == os.environ.get("HOME"):
                     fresh = agent.fresh(command)
-                    yield RunningAgent(process, agent, Path(process.cwd()), fresh, fresh.prompt, environment)
+                    resumes = agent.normalised(command).has(*agent.session_options)
+                    yield RunningAgent(
+                        process, agent, Path(process.cwd()), fresh, fresh.prompt, environment, resumes
+                    )
 
 
 def opening_of(session: Session) -> tuple[SessionStarted | None, str | None]:

@@ -14,6 +14,7 @@ CallKind = Literal["main", "subagent", "compaction", "side"]
 ToolKind = Literal["shell", "edit", "read", "delegate", "other"]
 Phase = Literal["running", "waiting", "paused", "rotating", "stopping"]
 Outcome = Literal["finished", "failed", "limit", "oscillation", "killed", "running", "unknown"]
+Brake = Literal["gate", "signals"]
 Control = Literal["pause", "kill", "rotate", "budget", "keep"]
 
 
@@ -179,6 +180,8 @@ class LimitsSet(Event, frozen=True):
     limits: Limits
     from_now: bool = False
     """Leave out what was spent and edited before this moment."""
+    is_backstop: bool = False
+    """The token budget is flipwatch's, and not one that the user gave."""
 
 
 class ControlsSet(Event, frozen=True):
@@ -214,6 +217,27 @@ class Trouble(Event, frozen=True):
     """Something that weakens the supervision, such as a log that cannot be found."""
 
     message: str
+
+
+class Unmetered(Event, frozen=True):
+    """Model calls are being made that nothing counts."""
+
+    message: str
+    is_certain: bool = True
+    """False for an unknown command, which may make no calls at all."""
+
+
+class BrakeChosen(Event, frozen=True):
+    """How the limits are enforced from now on."""
+
+    brake: Brake
+    reason: str = ""
+
+
+class Moved(Event, frozen=True):
+    """The agent works in another folder than before. Paths are relative to that one from here on."""
+
+    cwd: str
 
 
 class Damage(Event, frozen=True):

@@ -67,7 +67,7 @@ class AgentProcess:
         """`on_news` is called when it prints, and when it ends."""
         self._cwd, self._on_news = cwd, on_news
         self.environment = {**os.environ, **variables, "PWD": str(cwd)}
-        self.started = time.time()
+        self._started, self._started_monotonic = time.time(), time.monotonic()
         self.pipes: list[Pipe] = []
         """Its stdout and stderr, unless it keeps the terminal."""
 
@@ -87,6 +87,15 @@ class AgentProcess:
             raise UserError(f"cannot start {argv[0]}: {os.strerror(-self.pid)}")
         self._exit = asyncio.create_task(self._keeper.receive())
         self._exit.add_done_callback(lambda _: self._on_news())
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._started_monotonic
+
+    @property
+    def started(self) -> float:
+        """By the wall clock as it is now, if that has been set back since."""
+        return min(self._started, time.time() - self.age)
 
     @property
     def has_ended(self) -> bool:

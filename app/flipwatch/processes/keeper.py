@@ -9,6 +9,7 @@ It imports little, because the agent waits for it.
 """
 
 import os
+import select
 import signal
 import sys
 import threading
@@ -20,6 +21,7 @@ RELEASE = b"release"
 """What a supervisor sends when it ends in good order."""
 NUMBER_BYTES = 12
 _PR_SET_CHILD_SUBREAPER = 36
+_SUSPENSION_SECONDS = 0.25  # only a process's parent is told when it is stopped, so the keeper has to look
 _WRITE_SECONDS, _GRACE_SECONDS = 0.5, 0.8
 
 
@@ -40,6 +42,7 @@ def launch(socket: int, marker: str, group: int, must_be_killed: list[str], comm
     _tell(socket, pid)
     os.closerange(0, 3)
     threading.Thread(target=_reap, args=(socket, pid), daemon=True).start()
+    _mirror_suspension(socket, marker)
     if not _released(socket):
         _stop_everything(marker, must_be_killed)
 
@@ -53,6 +56,26 @@ def thaw(socket: int, pid: int) -> None:
     _tell(socket, pid)
     if not _released(socket):
         processes.thaw()
+
+
+def _mirror_suspension(socket: int, marker: str) -> None:
+    """Freeze the run for as long as the supervisor is suspended. Returns when the socket has news."""
+    import psutil
+
+    from flipwatch.processes.process_tree import ProcessTree, is_frozen
+
+    with suppress(psutil.Error):
+        supervisor, processes = psutil.Process(os.getppid()), ProcessTree(psutil.Process(), marker)
+        ours_to_thaw: set[psutil.Process] | None = None
+        while not select.select([socket], [], [], _SUSPENSION_SECONDS)[0]:
+            is_suspended = is_frozen(supervisor)
+            if is_suspended and ours_to_thaw is None:
+                paused = set(filter(is_frozen, processes.members()))
+                processes.freeze(paused.__contains__)
+                ours_to_thaw = processes.frozen
+            elif not is_suspended and ours_to_thaw is not None:
+                processes.thaw(ours_to_thaw)
+                ours_to_thaw = None
 
 
 def _tell(socket: int, number: int) -> None:
@@ -82,7 +105,7 @@ def _stop_everything(marker: str, must_be_killed: list[str]) -> None:
 
     from flipwatch.processes.process_tree import ProcessTree, writes_in
 
-    processes, folder = ProcessTree(psutil.Process(), marker), Path(os.environ["PWD"])
+    processes, folder = ProcessTree(psutil.Process(), marker), [Path(os.environ["PWD"])]
     processes.freeze()
     writes = writes_in(folder, processes.frozen)
     processes.thaw(writers := {write.process for write in writes})

@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 _READ_BYTES = 1 << 18
 _MAX_WAITING_CHUNKS = 512
 _MAX_UNSENT_BYTES = 4 << 20
+_OPENING_BYTES = 4096
 _RETRY_SECONDS = 0.01
 LAST_OUTPUT_SECONDS = 0.25
 """How long we wait for it. Something that the agent left running may hold a pipe for ever."""
@@ -57,6 +58,7 @@ class Pipe:
         self._chunks: deque[bytes] = deque()
         self._loop = asyncio.get_running_loop()
         self.closed: asyncio.Future[None] = self._loop.create_future()
+        self.opening = b""
         self.is_draining = False
         """The writer has ended, so there is nobody left to slow down."""
         self._listen()
@@ -89,6 +91,7 @@ class Pipe:
             self.close()
             return
         self._chunks.append(chunk)
+        self.opening += chunk[: _OPENING_BYTES - len(self.opening)]
         self._on_output()
         if self._relay:
             self._relay.send(chunk)

@@ -5,8 +5,9 @@ import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,12 +68,23 @@ class ProcessTree:
         is_younger = process.create_time() >= self.root.create_time()
         return bool(self._marker) and is_younger and self._marker in process.environ()
 
-    def freeze(self) -> None:
-        """Stop every member, until a search finds no new one."""
-        _send(self._known - {self.root} - self.frozen, signal.SIGSTOP)  # before the search takes its time
+    def adopt(self, process: Process) -> None:
+        """Count a process as a member although it is no descendant."""
+        with self._searching:
+            self._known = self._known | {process}
+            self._strangers_ids.discard(process.pid)
+
+    def freeze(self, is_spared: Callable[[Process], bool] = lambda _: False) -> None:
+        """Stop the members, until a search finds no new one."""
+        at_once = self._known - {self.root} - self.frozen  # before the search takes its time
+        _send(filterfalse(is_spared, at_once), signal.SIGSTOP)
         stopped: set[Process] = set()
         for _ in range(_MAX_SWEEPS):
-            if not (new := [process for process in self.members() if process not in stopped]):
+            if not (
+                new := [
+                    process for process in self.members() if process not in stopped and not is_spared(process)
+                ]
+            ):
                 break
             _send(new, signal.SIGSTOP)
             stopped.update(new)
@@ -113,19 +125,25 @@ def is_alive(process: Process) -> bool:
         return False
 
 
+def is_frozen(process: Process) -> bool:
+    with suppress(psutil.Error):
+        return process.status() == psutil.STATUS_STOPPED
+    return False
+
+
 class Write(NamedTuple):
     process: Process
     path: str
 
 
-def writes_in(folder: Path, processes: Iterable[Process]) -> set[Write]:
-    """The files under `folder` that these are in the middle of rewriting."""
+def writes_in(folders: Sequence[Path], processes: Iterable[Process]) -> set[Write]:
+    """The files under these folders that these are in the middle of rewriting."""
     writes = set()
     for process in processes:
         with suppress(psutil.Error):
             # Only Linux tells the mode. A file opened for appending is a log, and loses nothing.
             paths = (file.path for file in process.open_files() if getattr(file, "mode", "") in ("w", "r+"))
-            writes |= {Write(process, path) for path in paths if Path(path).is_relative_to(folder)}
+            writes |= {Write(process, path) for path in paths if any(map(Path(path).is_relative_to, folders))}
     return writes
 
 

@@ -68,6 +68,7 @@ def report(state: RunState, *, with_content: bool = False) -> Json:
         "what_if": _what_if(state),
         "alerts": [_alert(state, alert) for alert in state.alerts],
         "findings": [_finding(finding, with_content) for finding in findings(state)],
+        "brake": state.brake,
         "damaged_lines": state.damaged_lines,
     }
     if with_content:

@@ -4,13 +4,14 @@ import os
 
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
-from flipwatch.model.events import Outcome, PhaseChanged, Rotation
+from flipwatch.model.events import BrakeChosen, Event, Outcome, PhaseChanged, Rotation
 from flipwatch.model.limits import Limits
 from flipwatch.model.text import one_line, plain
 from flipwatch.model.units import counted, format_dollars, format_duration, format_size, format_stopwatch
 
 EXIT_STATUS: dict[Outcome, int] = {"failed": 1, "limit": 11, "oscillation": 12, "killed": 13}
 """Any other outcome is 0."""
+_ONLY_OUTPUT = "only visible output was counted: an estimate that leaves out hidden tokens"
 
 
 def limits_line(limits: Limits, is_backstop: bool = False) -> str:
@@ -24,12 +25,14 @@ def limits_line(limits: Limits, is_backstop: bool = False) -> str:
     return f"{limits.on_budget} at {' or '.join(filter(None, caps))}" if limits.capped else "no limit"
 
 
-def news(item: Alert | Rotation | PhaseChanged, state: RunState) -> str | None:
+def news(item: Alert | Event, state: RunState) -> str | None:
     match item:
         case Alert():
             return f"{'hint' if item.quiet else 'WARNING'}: {one_line(item.message, 500)}"
         case Rotation():
             return f"rotation {len(state.rotations)}: {one_line(item.reason)}"
+        case BrakeChosen() | PhaseChanged(phase="running") if item.reason:
+            return one_line(item.reason)
         case PhaseChanged(phase="paused") if state.run:
             return f"PAUSED. {one_line(item.reason)} Resume or kill it in `flipwatch watch {state.run.id}`."
     return None
@@ -40,11 +43,10 @@ def progress(state: RunState) -> str:
     if spend.measured:
         budget = state.limits.budget_tokens
         tokens = f"{round(state.budget_used):,} of {budget:,}" if budget else f"{round(state.spent):,}"
-        accuracy = "an estimate that leaves out hidden tokens" if spend.is_output_estimate else spend.accuracy
-        parts += [
-            f"{tokens} tokens ({accuracy})",
-            format_dollars(spend.dollars),
-        ]
+        if spend.is_output_estimate:
+            parts += [f"{tokens} tokens ({_ONLY_OUTPUT})", "no dollars counted"]
+        else:
+            parts += [f"{tokens} tokens ({spend.accuracy})", format_dollars(spend.dollars)]
     else:
         parts.append("no tokens measured")
     if spend.calls:

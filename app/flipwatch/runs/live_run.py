@@ -42,7 +42,7 @@ class LiveRun:
             yield event
 
     async def wait(self) -> None:
-        await self._doorbell.wait()
+        await self._doorbell.wait_for_logs()
 
     def send(self, command: Command) -> Reply:
         return send(self._run, command)

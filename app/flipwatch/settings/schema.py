@@ -125,6 +125,8 @@ class Settings:
         "launch", "The agent keeps this terminal; `flipwatch watch` in another pane shows the run."
     )
 
+    no_hooks: bool | None = _switch("launch", "Add no hook to the agent: limits are held by signals alone.")
+
     headless: bool | None = _switch(
         "output", "No screen: progress goes to stderr. Implied when stdout is no terminal."
     )

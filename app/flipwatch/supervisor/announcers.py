@@ -65,7 +65,7 @@ class Console(Announcer):
 
     def _lines(self, news: Sequence[Alert | Event], state: RunState) -> Iterator[str]:
         for item in news:
-            if isinstance(item, Alert | Rotation | PhaseChanged) and (line := narration.news(item, state)):
+            if line := narration.news(item, state):
                 yield line
         is_due = time.monotonic() > self._progress_at and state.spent != self._spent
         if is_due and not (self._silent or state.end):

@@ -1,5 +1,6 @@
 """What to do about an alert, a command or the agent's exit. Pure: no clock, no process and no file."""
 
+from collections.abc import Sequence
 from copy import copy
 from typing import Literal
 
@@ -11,12 +12,25 @@ from flipwatch.analysis.cost.model import outlook
 from flipwatch.analysis.state import RunState
 from flipwatch.model import commands
 from flipwatch.model.commands import Command, Reply
-from flipwatch.model.events import Event, LimitsSet, Outcome, PhaseChanged, RunEnded, Trouble
+from flipwatch.model.events import (
+    BrakeChosen,
+    Event,
+    LimitsSet,
+    ModelCall,
+    Outcome,
+    PhaseChanged,
+    RunEnded,
+    Trouble,
+)
 from flipwatch.model.limits import BACKSTOP_TOKENS, WARNING_SHARE
 from flipwatch.model.units import counted, format_size
 
 _CANNOT_RESTART = "flipwatch did not start this agent, so it cannot restart it. Press r for a handoff."
 _NEEDS_FG = "Run `fg` in the agent's terminal to resume it."
+_PASSED_THE_GATE = "The agent made calls without asking its hook, so it is held by signals."
+
+LONGEST_REPLY_SECONDS = 300.0
+_OVERTIME_SHARE, _LEAST_OVERTIME_SECONDS = 0.1, 10.0  # a backend that hangs must not undo a time limit
 
 RotationStage = Literal["none", "awaiting a safe point", "between sessions"]
 
@@ -30,6 +44,9 @@ class Situation(Struct, frozen=True):
     rotation: RotationStage = "none"
     has_own_token_budget: bool = True
     """As opposed to none, or one from the project's file."""
+    is_gated: bool = False
+    ending: RunEnded | None = None
+    """The run is stopping, and waits only for the replies that are in flight."""
 
 
 # Causes, besides alerts and the user's commands
@@ -48,17 +65,20 @@ class Exited(Struct, frozen=True):
     """The alerts that its last output raised."""
 
 
-Sign = Literal["context grew", "thawed by another"]
+Sign = Literal["context grew", "thawed by another", "passed the gate", "replies are in"]
 Cause = Alert | Command | Interrupted | Exited | Sign
 
 # Orders. An event is to be recorded, a reply to be sent, and a command to be carried out as it stands.
 
-Brake = Literal["freeze", "thaw", "thaw after fg"]
+Brake = Literal["hold", "freeze", "thaw", "thaw after fg"]
+"""To hold is to shut the gate, and to freeze only what it does not hold."""
 
 
 class End(Struct, frozen=True):
     ending: RunEnded
     stop_agent: bool
+    patience: float = 0
+    """How many seconds a reply that is in flight is given."""
 
 
 class StartRotation(Struct, frozen=True):
@@ -70,7 +90,18 @@ class StartRotation(Struct, frozen=True):
 Order = Event | Reply | Command | Brake | End | StartRotation
 
 
+def admits(state: RunState, unanswered: Sequence[Alert], unconfirmed: Sequence[ModelCall]) -> bool:
+    """Whether a model call may start. If not, it waits: an alert is coming or is about to be answered."""
+    if state.budget.blocking or any(alert.action != "warn" for alert in unanswered):
+        return False
+    if state.limits.budget_usd and any(call.model not in state.spend.models for call in unconfirmed):
+        return False  # its price is looked up when it is recorded
+    return not (unconfirmed and copy(state).apply_all(unconfirmed).budget.blocking)
+
+
 def decide(state: RunState, situation: Situation, cause: Cause) -> list[Order]:
+    if situation.ending:
+        return _while_stopping(situation.ending, cause)
     match cause:
         case Alert():
             return _on_alert(state, situation, cause)
@@ -85,7 +116,11 @@ def decide(state: RunState, situation: Situation, cause: Cause) -> list[Order]:
             broken = next((a for a in (*unanswered, *state.budget.exceeded.values()) if a.stops), None)
             return _stop(situation, broken.outcome, broken.message) if broken else [End(ending, False)]
         case "thawed by another":
-            return _on_thaw(state, situation)
+            return ["hold"] if situation.is_gated else _on_thaw(state, situation)
+        case "passed the gate":
+            return ["freeze", BrakeChosen(situation.now, "signals", _PASSED_THE_GATE)]
+        case "replies are in":
+            return ["hold"]
     return _on_context(state, situation)
 
 
@@ -97,8 +132,26 @@ def next_tick(state: RunState) -> float | None:
     return next((moment for moment in moments if moment > state.now), None)
 
 
+def _while_stopping(ending: RunEnded, cause: Cause) -> list[Order]:
+    match cause:
+        case commands.Kill():
+            return ["freeze", End(ending, True), Reply(True, "Killed.")]
+        case Command():
+            return [Reply(False, "The run is stopping.")]
+        case Alert() | "context grew":
+            return []
+        case "replies are in":
+            return [End(ending, True)]
+    return ["freeze", End(ending, True)]
+
+
 def _on_alert(state: RunState, situation: Situation, alert: Alert) -> list[Order]:
     match alert.action:
+        case "kill" if situation.is_gated:
+            overtime = max(_OVERTIME_SHARE * (state.limits.max_time or 0), _LEAST_OVERTIME_SECONDS)
+            patience = overtime if alert.kind == "time" else LONGEST_REPLY_SECONDS
+            end = End(RunEnded(0, alert.outcome, alert.message), True, patience)
+            return [PhaseChanged(situation.now, "stopping", alert.message), "hold", end]
         case "kill":
             return _stop(situation, alert.outcome, alert.message)
         case "pause":
@@ -111,7 +164,7 @@ def _on_alert(state: RunState, situation: Situation, alert: Alert) -> list[Order
         return []
     message = f"A backstop of {format_size(BACKSTOP_TOKENS)} tokens stands in for the unknown price."
     backed_up = replace(limits, budget_tokens=BACKSTOP_TOKENS)
-    return [LimitsSet(situation.now, backed_up), *_warn(state, situation, message)]
+    return [LimitsSet(situation.now, backed_up, is_backstop=True), *_warn(state, situation, message)]
 
 
 def _on_command(state: RunState, situation: Situation, command: Command) -> list[Order]:
@@ -127,7 +180,8 @@ def _on_command(state: RunState, situation: Situation, command: Command) -> list
         case commands.Kill():
             return [*_stop(situation, "killed", "Killed by the user."), Reply(True, "Killed.")]
         case commands.SetLimits(limits):
-            change = LimitsSet(situation.now, limits)
+            is_backstop = state.budget.is_backstop and limits.budget_tokens == state.limits.budget_tokens
+            change = LimitsSet(situation.now, limits, is_backstop=is_backstop)
             if state.phase == "paused" and state.budget.blocking:
                 return [change, *_resume(copy(state).apply_all([change]), situation)]
             return [change, Reply(True, "The limits have changed.")]
@@ -138,7 +192,11 @@ def _on_command(state: RunState, situation: Situation, command: Command) -> list
         case commands.PreviewKeep() if state.phase != "paused":
             if situation.is_shell_job:
                 return [Reply(False, "Pause the agent first, with p.")]
-            return [*_pause(state, situation, "Paused while you choose a version."), command]
+            return [
+                "freeze",
+                PhaseChanged(situation.now, "paused", "Paused while you choose a version."),
+                command,
+            ]
     return [command]
 
 
@@ -178,7 +236,7 @@ def _stop(situation: Situation, outcome: Outcome, reason: str) -> list[Order]:
 
 def _pause(state: RunState, situation: Situation, reason: str) -> list[Order]:
     paused = PhaseChanged(situation.now, "paused", reason)
-    return [paused] if state.phase == "paused" else ["freeze", paused]
+    return [paused] if state.phase == "paused" else ["hold", paused]
 
 
 def _resume(state: RunState, situation: Situation) -> list[Order]:

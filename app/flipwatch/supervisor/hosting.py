@@ -17,7 +17,7 @@ from flipwatch.runs.store import StoredRun, state_folder
 from flipwatch.settings.schema import Settings
 from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.announcers import ActiveSession, Announcer, Console, EventHook
-from flipwatch.supervisor.control import ControlSocket
+from flipwatch.supervisor.control import Sockets
 from flipwatch.supervisor.debug_log import keep_debug_log, report_failure
 from flipwatch.supervisor.decisions import Interrupted
 from flipwatch.supervisor.recorder import Recorder
@@ -34,7 +34,7 @@ class StoredSupervision:
         shared = [JournalWriter(settings.journal, bool(settings.with_content))] if settings.journal else []
         self.run = run = StoredRun.create()
         self._agent, self._settings, self._lock = agent, settings, run.claim()
-        self._socket = ControlSocket(run)
+        self._sockets = Sockets(run)
         journals = [JournalWriter(run.journal), *shared]
         self._recorder = Recorder(journals, [ActiveSession(run)], PriceList(settings.models))
 
@@ -56,7 +56,7 @@ class StoredSupervision:
         if child := os.fork():
             os.waitpid(child, 0)
             os.close(self._lock)
-            self._socket.let_go()
+            self._sockets.let_go()
             for journal in self._recorder.journals:
                 journal.close()
             return
@@ -79,15 +79,17 @@ class StoredSupervision:
     async def _host(self) -> None:
         settings, scratch = self._settings, self.run.folder / "scratch"
         outputs = [*filter(None, (settings.report, settings.journal)), *_redirected_output()]
-        places = Places(scratch, self.run.folder, own_files=[state_folder(), *outputs])
+        places = Places(
+            scratch, self.run.folder, own_files=[state_folder(), *outputs], gate=self._sockets.gate_path
+        )
         supervisor = Supervisor(self._agent, self._recorder, settings, places)
         self._take_signals(supervisor)
         try:
-            await self._socket.serve(supervisor.ask)
+            await self._sockets.serve(supervisor.ask, supervisor.answer_hook)
             await supervisor.run(self.run.id, unavailable={})
             self._write_report()
         finally:
-            self._socket.close()
+            self._sockets.close()
             shutil.rmtree(scratch, ignore_errors=True)
             os.close(self._lock)
 
@@ -99,8 +101,13 @@ class StoredSupervision:
         for number in _ENDING_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
                 loop.add_signal_handler(number, supervisor.ask, Interrupted(f"Stopped by {number.name}."))
+
+        def leave_to_agent(number: signal.Signals) -> None:  # unlike SIG_IGN, the agent does not inherit this
+            if number in _ENDING_SIGNALS and self._agent.has_exited:  # we only follow what it left behind
+                supervisor.ask(Interrupted(f"Stopped by {number.name}."))
+
         for number in ignored:
-            loop.add_signal_handler(number, lambda: None)  # unlike SIG_IGN, the agent does not inherit this
+            loop.add_signal_handler(number, leave_to_agent, number)
 
     def _write_report(self) -> None:
         if path := self._settings.report:

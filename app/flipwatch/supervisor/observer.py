@@ -7,36 +7,39 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar, TypeVarTuple
 
-from flipwatch.model.events import Event, PhaseChanged, Trouble
+from flipwatch.model.events import Event, ModelCall, PhaseChanged, Trouble, Unmetered
 from flipwatch.supervisor.agent.supervised import SupervisedAgent
 from flipwatch.supervisor.debug_log import report_failure
+from flipwatch.supervisor.metering.blind_spots import Scene
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.system.doorbell import Doorbell
-from flipwatch.system.watchers import Watcher
-from flipwatch.worktree import WorkingTree
+from flipwatch.worktree import Trees
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 _BATCH = 1000
 _STEP_SECONDS = 0.005
+_STRAGGLERS = "The command has exited. An agent that it started is still at work, so the run goes on."
 
 
 class Observer:
-    def __init__(self, agent: SupervisedAgent, tree: WorkingTree, recorder: Recorder) -> None:
+    def __init__(self, agent: SupervisedAgent, tree: Trees, recorder: Recorder) -> None:
         self.tree, self._agent, self._recorder = tree, agent, recorder
-        self._tree_bell = Doorbell(tree.watcher)
+        self._tree_bell = Doorbell()
         self._tree_thread = ThreadPoolExecutor(1, "working tree")
         self._reading, self._searching = asyncio.Lock(), asyncio.Lock()
-        self._search_bell, self._has_read = Doorbell(Watcher()), False
+        self._search_bell, self._has_read = Doorbell(), False
+        self.unconfirmed: list[ModelCall] = []
+        """Calls that have ended and are not in the fold yet."""
 
     async def follow_agent(self) -> None:
         while True:
             await self.read_agent()
             self._has_read = True
-            if self._agent.finder and self._agent.finder.is_overdue():
+            if self._agent.has_exited or (self._agent.finder and self._agent.finder.is_overdue()):
                 self._search_bell.ring()
-            await self._agent.doorbell.wait(is_hurried=self._agent.awaits_log)
+            await self._agent.doorbell.wait_for_logs(self._agent.awaits_log or bool(self.unconfirmed))
 
     async def follow_processes(self) -> None:
         """Apart from `follow_agent`, because a search can be slow and the budget must not wait for it."""
@@ -58,9 +61,10 @@ class Observer:
                     message = f"Some edits may be missing: {report_failure('reading the tree')}"
                     events = [Trouble(time.time(), message)]
             await self._recorder.post(events)
+            self._has_read |= bool(events)
             if self.tree.awaits_log:
                 self._agent.doorbell.ring()
-            await self._tree_bell.wait(self.tree.pause)
+            await self._tree_bell.wait(self.tree.pause, self.tree.watchers)
 
     async def read_agent(self, final: bool = False) -> None:
         """Record all that the agent has told by now. `final` is for when it has ended."""
@@ -72,6 +76,9 @@ class Observer:
         async with self._reading:
             now = time.time()
             await self.post_all(agent.read(now, final), now)
+            if (unconfirmed := agent.unconfirmed_calls()) != self.unconfirmed:
+                self.unconfirmed = unconfirmed
+                self._recorder.wake()
             agent.doorbell.listen_to(agent.logs.paths)
         if (waiting := agent.is_waiting()) is not None and phase == ("running" if waiting else "waiting"):
             await self._recorder.post([PhaseChanged(now, "waiting" if waiting else "running")])
@@ -106,7 +113,16 @@ class Observer:
 
     async def _search(self, final: bool) -> None:
         async with self._searching:
-            finder = self._agent.finder
-            has_found = await asyncio.to_thread(finder.search, final) if finder else False
-            if has_found:
-                self._agent.doorbell.ring()
+            agent, state = self._agent, self._recorder.state
+            if not (finder := agent.finder):
+                return
+            had_stragglers = finder.follows_stragglers
+            if await asyncio.to_thread(finder.search, final, agent.has_exited):
+                agent.doorbell.ring()
+            if finder.follows_stragglers and not had_stragglers:
+                await self._recorder.post([PhaseChanged(time.time(), "running", _STRAGGLERS)])
+            if agent.blind_spots and not final:
+                is_held = state.phase not in ("running", "waiting")
+                scene = Scene(agent.gated, self.tree.file_changes, bool(state.activity.running), is_held)
+                if causes := await asyncio.to_thread(agent.blind_spots.look, scene):
+                    await self._recorder.post([Unmetered(time.time(), cause) for cause in causes])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from flipwatch.analysis.state import RunState
-from flipwatch.model.events import Event, PhaseChanged, Trouble
+from flipwatch.model.events import Event, PhaseChanged, Trouble, Unmetered
 from flipwatch.model.text import encodable
 from flipwatch.pricing.prices import PriceList
 from flipwatch.runs.journal import JournalWriter
@@ -33,6 +33,7 @@ class Recorder:
             batch = await self._queue.get()
             if self.state.phase not in ("running", "waiting"):  # we have stepped in, and the phase is ours
                 batch = [event for event in batch if not isinstance(event, PhaseChanged)]
+            batch = [event for event in batch if not (isinstance(event, Unmetered) and self._is_known(event))]
             self.record(*batch)
             self._queue.task_done()
 
@@ -59,6 +60,13 @@ class Recorder:
                     await self._news.wait()
                 return True
         return False
+
+    def _is_known(self, gap: Unmetered) -> bool:
+        """It is news again once the user has changed the limit that it used up."""
+        budget = self.state.budget
+        if gap.is_certain and budget.limits_spend:
+            return "unmetered" in budget.exceeded
+        return any(alert.message == gap.message for alert in self.state.alerts)
 
     def _report_failing_journals(self) -> None:
         for journal in self.journals:

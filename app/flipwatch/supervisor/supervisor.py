@@ -13,10 +13,12 @@ from weakref import WeakSet
 
 from msgspec.structs import replace
 
+from flipwatch.agents.hooks import Counts, HookMessage
+from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import agent_named
 from flipwatch.model.commands import RUN_HAS_ENDED, Command, Reply, SetLimits
 from flipwatch.model.errors import UserError
-from flipwatch.model.events import Control, Event, LimitsSet, RunEnded, Tick, Trouble
+from flipwatch.model.events import Control, Event, LimitsSet, PhaseChanged, RunEnded, Tick, Trouble
 from flipwatch.model.text import encodable
 from flipwatch.pricing.prices import PriceList, load_prices
 from flipwatch.settings.schema import Settings
@@ -26,11 +28,12 @@ from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.debug_log import log, report_failure
 from flipwatch.supervisor.decisions import Cause, End, Exited, Interrupted, Order, Situation, StartRotation
 from flipwatch.supervisor.errands import Errands
+from flipwatch.supervisor.gate import Gate
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.rotation.handoff import HandoffWriter
 from flipwatch.supervisor.rotation.rotator import Rotator
-from flipwatch.worktree import WorkingTree
+from flipwatch.worktree import Trees
 
 _FROZEN_CHECK_SECONDS = 0.1
 
@@ -41,6 +44,8 @@ class Places(NamedTuple):
     handoffs: Path
     own_files: Sequence[Path]
     """They never count as edits."""
+    gate: Path | None = None
+    """The socket whose messages go to `answer_hook`."""
 
 
 class Supervisor:
@@ -50,6 +55,8 @@ class Supervisor:
         self._agent, self._recorder, self._settings, self._places = agent, recorder, settings, places
         self._state = recorder.state
         self._ending: RunEnded | None = None
+        self._stopping: tuple[RunEnded, float] | None = None
+        """How the run will end, and by when on the monotonic clock."""
         self._requests: deque[tuple[Cause, asyncio.Future[Reply]]] = deque()
         self._replies: WeakSet[asyncio.Future[Reply]] = WeakSet()
         self._group = asyncio.TaskGroup()
@@ -68,6 +75,11 @@ class Supervisor:
             self._requests.append((cause, reply))
             self._recorder.wake()
         return reply
+
+    async def answer_hook(
+        self, launcher: Launcher, message: HookMessage[Counts], sender: int
+    ) -> dict[str, str]:
+        return await self._gate.answer(launcher, message, sender)
 
     async def run(self, id: str, unavailable: dict[Control, str]) -> None:
         start, controls = self._agent.introduction(id, time.time())
@@ -89,15 +101,18 @@ class Supervisor:
     async def _supervise(self) -> RunEnded:
         agent, places = self._agent, self._places
         tree, _ = await asyncio.gather(
-            asyncio.to_thread(WorkingTree, agent.cwd, places.scratch / "versions", places.own_files),
+            asyncio.to_thread(Trees, agent.cwd, places.scratch / "versions", places.own_files),
             asyncio.to_thread(load_prices),
         )
         self._observer = observer = Observer(agent, tree, self._recorder)
-        self._brakes = Brakes(agent, observer, self._state)
+        self._gate = Gate(agent, observer, self._recorder, self._admits)
+        self._brakes = Brakes(agent, observer, self._gate, self._state)
         self._handoffs = HandoffWriter(self._state, observer, places.handoffs, agent.prompt)
         self._errands = Errands(agent, observer, self._recorder, self._handoffs)
         if isinstance(agent.continuation, Restart):
-            self._rotator = Rotator(agent, agent.continuation, self._recorder, self._brakes, self._handoffs)
+            self._rotator = Rotator(
+                agent, agent.continuation, self._recorder, self._gate, self._brakes, self._handoffs
+            )
         async with self._group:  # if one of its tasks fails, the run fails
             ending = await self._see_through()
             for task in self._tasks:
@@ -115,10 +130,10 @@ class Supervisor:
         self._start(observer.follow_tree())
         await observer.post_all(self._agent.logs.read(now), now)  # an attached agent's past calls for nothing
         self._alerts_answered, self._calls_judged = len(self._state.alerts), len(self._state.context.points)
-        recorder.record(LimitsSet(time.time(), self._settings.limits, from_now=True))
+        recorder.record(LimitsSet(time.time(), self._settings.limits, True, self._settings.is_backstop))
         recorder.record(*(Trouble(time.time(), encodable(warning)) for warning in self._settings.warnings))
         try:
-            await self._agent.start(self._places.scratch)
+            await self._agent.start(self._places.scratch, self._places.gate)
         except UserError as error:
             return RunEnded(0, "failed", encodable(f"The agent did not start: {error}."))
         for work in (observer.follow_agent, observer.follow_processes, self._keep_time, self._notice_thawing):
@@ -129,25 +144,41 @@ class Supervisor:
                 await job()
         return replace(self._ending, notes=(*self._ending.notes, *await self._ways_to_go_on(self._ending)))
 
+    def _admits(self, is_main: bool) -> bool:
+        """A main thread that waits at the gate is the safest point for a rotation."""
+        if is_main and self._rotator and self._rotator.stage == "awaiting a safe point":
+            return False
+        return decisions.admits(
+            self._state, self._state.alerts[self._alerts_answered :], self._observer.unconfirmed
+        )
+
     def _next_job(self) -> Callable[[], Awaitable[object]] | None:
         """The most urgent first."""
         state, rotator = self._state, self._rotator
-        is_paused = state.phase == "paused"
+        is_held = state.phase in ("paused", "stopping")
         if self._agent.has_ended and not (rotator and rotator.stage == "between sessions"):
             return self._answer_exit
         if len(state.alerts) > self._alerts_answered:
             return self._answer_alert
-        if is_paused and self._brakes.has_slipped():
-            return lambda: self._answer("thawed by another")
+        if self._stopping and (not self._gate.replies_in_flight or time.monotonic() > self._stopping[1]):
+            return partial(self._answer, "replies are in")
+        if is_held and (sign := self._brakes.sign()):
+            return partial(self._answer, sign)
         if self._requests:
             return lambda: self._answer(*self._requests.popleft())
-        if rotator and rotator.next_step and not is_paused:
+        if rotator and rotator.next_step and not is_held:
             return rotator.take_step
-        if len(state.context.points) > self._calls_judged and not is_paused:
+        if len(state.context.points) > self._calls_judged and not is_held:
             return self._judge_context
         return None
 
     async def _answer_exit(self) -> None:
+        if rejected := await self._agent.start_again():
+            notice = (
+                f"This release of the agent has no {' and no '.join(rejected)}, so it was started without."
+            )
+            self._recorder.record(PhaseChanged(time.time(), "running", notice))
+            return
         ending = await self._agent.ending()
         await self._brakes.release()
         await self._observer.read_agent(final=True)
@@ -169,6 +200,8 @@ class Supervisor:
             is_shell_job=self._agent.shell_job is not None,
             rotation=self._rotator.stage if self._rotator else "none",
             has_own_token_budget=self._has_own_token_budget,
+            is_gated=self._gate.is_in_force,
+            ending=self._stopping[0] if self._stopping else None,
         )
         refusal = self._errands.refusal(cause)
         orders = [refusal] if refusal else decisions.decide(self._state, situation, cause)
@@ -178,6 +211,7 @@ class Supervisor:
             self._trust_only_the_user(cause)
         for order in orders:
             await self._carry_out(order, reply)
+        self._recorder.wake()  # a call may wait for this answer
 
     async def _carry_out(self, order: Order, reply: asyncio.Future[Reply]) -> None:
         match order:
@@ -189,16 +223,19 @@ class Supervisor:
                 await self._errands.run(order, reply)
             case Command():
                 self._start(self._errands.run(order, reply))
-            case "freeze":
-                await self._brakes.hold()
+            case "hold" | "freeze":
+                await self._brakes.hold(at_gate=order == "hold")
             case "thaw" | "thaw after fg":
                 await self._brakes.release(after_fg=order == "thaw after fg")
             case StartRotation() if self._rotator:
                 self._abandon_rotation()
                 self._rotation = self._start(self._rotate(self._rotator, order))
                 self._rotator.stage = "awaiting a safe point"
+            case End(ending, _, patience) if patience:
+                self._stopping = ending, time.monotonic() + patience
+                self._abandon_rotation()
             case End(ending, stop_agent):
-                survivors = await self._brakes.stop() if stop_agent else []
+                survivors = await self._brakes.stop(ending.reason) if stop_agent else []
                 notes = (f"Could not stop: {', '.join(survivors)}",) if survivors else ending.notes
                 self._ending = replace(ending, notes=notes)
                 self._abandon_rotation()
@@ -235,7 +272,7 @@ class Supervisor:
     async def _notice_thawing(self) -> None:
         """Nothing tells us when another process sends SIGCONT."""
         while True:
-            await self._recorder.until(lambda: self._state.phase == "paused")
+            await self._recorder.until(lambda: self._state.phase in ("paused", "stopping"))
             await asyncio.sleep(_FROZEN_CHECK_SECONDS)
             self._recorder.wake()
 

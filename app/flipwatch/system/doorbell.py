@@ -17,24 +17,23 @@ _POLL_SECONDS = 0.035
 class Doorbell:
     """It rings when a watcher has news, or when another task rings it."""
 
-    def __init__(self, watcher: Watcher) -> None:
-        self.watcher = watcher
+    def __init__(self) -> None:
         self._rung = asyncio.Event()
 
     def ring(self) -> None:
         self._rung.set()
 
-    async def wait(self, seconds: float | None) -> None:
-        loop, descriptor = asyncio.get_running_loop(), self.watcher.descriptor
-        began = time.monotonic()
-        if descriptor is not None:
+    async def wait(self, seconds: float | None, watchers: Iterable[Watcher] = ()) -> None:
+        loop, began = asyncio.get_running_loop(), time.monotonic()
+        descriptors = [watcher.descriptor for watcher in watchers if watcher.descriptor is not None]
+        for descriptor in descriptors:
             loop.add_reader(descriptor, self.ring)
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self._rung.wait()
         finally:
-            if descriptor is not None:
+            for descriptor in descriptors:
                 loop.remove_reader(descriptor)
         await asyncio.sleep(began + _GATHER_SECONDS - time.monotonic())  # a flood is read in batches
         self._rung.clear()
@@ -47,7 +46,8 @@ class LogDoorbell(Doorbell):
     """
 
     def __init__(self) -> None:
-        super().__init__(folder_watcher())
+        super().__init__()
+        self.watcher = folder_watcher()
         self._logs: set[Path] = set()
         self._stirred_at = time.monotonic()
 
@@ -63,8 +63,8 @@ class LogDoorbell(Doorbell):
         self.stir()
         super().ring()
 
-    async def wait(self, seconds: float | None = None, is_hurried: bool = False) -> None:
+    async def wait_for_logs(self, is_hurried: bool = False) -> None:
         pause = max(_SHORTEST_PAUSE_SECONDS, (time.monotonic() - self._stirred_at) / 3)
         longest = _POLL_SECONDS if is_hurried or self.watcher.problem else _LONGEST_PAUSE_SECONDS
-        await super().wait(min(pause, longest, seconds or longest))
+        await self.wait(min(pause, longest), [self.watcher])
         self.watcher.take()

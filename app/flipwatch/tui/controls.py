@@ -6,7 +6,6 @@ from typing import Any
 
 from textual.app import App
 
-from flipwatch.analysis.alerts import LIMIT_KINDS
 from flipwatch.analysis.state import RunState
 from flipwatch.diffs.edits import changes_in_patch
 from flipwatch.model import commands
@@ -54,7 +53,7 @@ class Controls:
             elif self._talking and isinstance(dialog := self._app.screen, Dialog) and dialog.asks:
                 dialog.dismiss(None)
         elif self._held_at_limit and not (self._talking or self.obstacle("budget")):
-            newest = max(alert.position for alert in state.alerts if alert.kind in LIMIT_KINDS)
+            newest = max(alert.position for alert in state.alerts if alert.kind in state.budget.exceeded)
             if newest > self._asked_at_alert:
                 self._asked_at_alert = newest
                 self._start(self._at_limit)
@@ -109,7 +108,7 @@ class Controls:
             Answer("escape", "Stay paused"),
         )
         while self._snapshot.running:
-            answer = await self._ask("Paused at a limit", f"{reasons}\nThe agent is frozen.", *answers)
+            answer = await self._ask("Paused at a limit", f"{reasons}\nThe agent is paused.", *answers)
             # This dialog comes unasked, perhaps in the middle of typing, so a kill is still confirmed.
             if answer is None or await (self.budget() if answer == "b" else self.kill()):
                 return

@@ -1,8 +1,8 @@
 """The working tree as a source of edits, merged with those in the agent's log.
 
 A version is a file's content, named by its digest. A snapshot is a version as it was read at one moment. A
-step (`Transition`) leads from one version to the next. `WorkingTree` is the only entry, and its
-`Follower` takes each change through four stages:
+step (`Transition`) leads from one version to the next. `Trees` is the only entry. It has a
+`WorkingTree` for each place in which the agent works, whose `Follower` takes each change through four stages:
 
 1. Hear. A watcher names the paths that may have changed, and `Rescanner` finds those that it missed.
    `scope` says which paths count.
@@ -15,6 +15,6 @@ step (`Transition`) leads from one version to the next. `WorkingTree` is the onl
 """
 
 from flipwatch.worktree.net_diff import ChangedFile
-from flipwatch.worktree.working_tree import WorkingTree
+from flipwatch.worktree.trees import Trees
 
-__all__ = ["ChangedFile", "WorkingTree"]
+__all__ = ["ChangedFile", "Trees"]

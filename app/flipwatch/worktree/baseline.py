@@ -13,8 +13,10 @@ _READ_AT_ONCE_SECONDS = 0.25
 
 
 class Baseline:
-    def __init__(self, scope: Scope, versions: Versions, spare_git_dir: Path) -> None:
-        self.taken_at = time.time()
+    def __init__(
+        self, scope: Scope, versions: Versions, spare_git_dir: Path, since: float | None = None
+    ) -> None:
+        self.taken_at = since or time.time()
         self._scope, self._versions = scope, versions
         self._digests: dict[str, str] = {}
         listings = {}
@@ -26,7 +28,11 @@ class Baseline:
         listings |= {f: nested.start_listing_modified() for f, nested in scope.repositories.items() if f}
         self._blobs = scope.tracked.copy()
         for folder, modified in listings.items():
-            self._blobs |= {folder + path: NO_BLOB for path in modified()}
+            changed = [folder + path for path in modified()]
+            self._blobs |= {path: NO_BLOB for path in changed if not since or self._is_untouched(path)}
+        if since:
+            untracked = [path for path in self.paths - self._blobs.keys() if not names_folder(path)]
+            self.paths -= {path for path in untracked if not self._is_untouched(path)}
         unread = (path for path in self.paths if not self._blobs.get(path) and not names_folder(path))
         self.unread = sorted(unread, key=lambda path: (path in self._blobs, -path.count("/")))
         """The files that git does not hold. They are read from the end, the likeliest to be edited first."""

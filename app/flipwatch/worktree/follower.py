@@ -40,6 +40,7 @@ class Follower:
         self._logged: set[tuple[str, str]] = set()
         self._agent_folder = scope.root
         self._net = 0, 0, 0
+        self.snapshots_taken = 0
         self.odd_names: dict[str, str] = {}
         """Names that are not UTF-8, by their spelling in events."""
         self._reported: set[str] = set()
@@ -141,6 +142,7 @@ class Follower:
         if self.scanner.suspects:
             for path, snapshot in self.scanner.look().items():
                 snapshot.restored = path == restored
+                self.snapshots_taken += 1
                 self.merger.see(path, snapshot)
                 if (spelled := encodable(path)) != path:
                     self.odd_names[spelled] = path

@@ -11,6 +11,7 @@ from flipwatch.worktree.repository import Repository
 _LITTER = re.compile(
     r"""(?:^|/)(?:
         \.git | \.hg | \.svn | \.jj | \.DS_Store | \.aider[^/]*
+      | \.(?:claude|gemini)/worktrees                     # each is a tree of its own
       | node_modules | \.venv | \.tox | __pycache__ | \.(?:mypy|pytest|ruff)_cache | \.hypothesis
       | [^/]+\.tmp\.\d+\.[0-9a-f]+                          # Claude Code, and our own restore
       | [^/]+\.[0-9a-f-]{36}\.tmp(?:dir)?                   # Gemini CLI, dsh
@@ -96,6 +97,11 @@ class Scope:
             ignored = repository.ignored([path.removesuffix("/") for path in share])
             self._ignored |= {folder + path: path.removesuffix("/") in ignored for path in share}
         return counted + [path for path in untracked if not self._ignored.get(path)]
+
+    def is_hidden(self, folder: str) -> bool:
+        """Whether a folder is litter or ignored. It changes nothing, so any thread may ask."""
+        top = self.repositories.get("")
+        return bool(_LITTER.search(folder) or (top and top.ignored([folder])))
 
     def reread_rules(self) -> None:
         self._once_ignored.update(path for path, ignored in self._ignored.items() if ignored)

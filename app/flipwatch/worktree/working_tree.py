@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,13 +27,18 @@ class WorkingTree:
     """Takes the baseline and starts watching before it returns. `own_files` never count as edits.
 
     One thread calls `turn` when the watcher has news or `pause` has passed, and makes all other calls too.
-    Only `sift` and `version` may be called from another.
+    Only `note`, `covers` and `version` may be called from another.
     """
 
-    def __init__(self, root: Path, store: Path, own_files: Collection[Path]) -> None:
+    def __init__(
+        self, root: Path, store: Path, own_files: Collection[Path], since: float | None = None
+    ) -> None:
+        """With `since`, what git shows to have changed after that moment counts as an edit already."""
+        self.root = root.resolve()
         self._versions = Versions(store)
-        self._scope = Scope(root.resolve(), [*own_files, store])
-        self._baseline = Baseline(self._scope, self._versions, store.absolute() / "git")
+        self._scope = Scope(self.root, [*own_files, store])
+        self._baseline = Baseline(self._scope, self._versions, store.absolute() / "git", since)
+        self.started_at = self._baseline.taken_at
         self.watcher = tree_watcher(self._scope.root)
         self._watch(filter(names_folder, self._baseline.paths))
         self._follower = Follower(self._scope, self._baseline, self._versions)
@@ -55,21 +60,21 @@ class WorkingTree:
             return _BUSY_PAUSE_SECONDS
         return _HOLDING_PAUSE_SECONDS if self.awaits_log else self._follower.rescanner.pause
 
-    def sift(self, events: Iterable[Event], now: float, tools_logged: bool) -> Iterator[Event]:
-        """Pass on the log's events, as read at `now`. Its edits come out of `turn`, once they are matched."""
-        follower = self._follower
-        for_matching: list[Event] = []
-        for event in events:
-            if isinstance(event, Edit) and 0 < event.at < self._baseline.taken_at:
-                yield self._from_before_the_start(event)
-                continue
-            if isinstance(event, _EVENTS_FOR_MATCHING):
-                for_matching.append(event if event.at else replace(event, at=now))
-            if not isinstance(event, Edit):
-                yield event
-        if for_matching:
-            follower.inbox.append(for_matching)
-        follower.merger.tools_logged, self._log_read_at = tools_logged, now
+    @property
+    def file_changes(self) -> int:
+        """How many it has seen, whoever made them."""
+        return self._follower.snapshots_taken
+
+    def covers(self, folder: Path) -> bool:
+        """Whether the files in that folder are followed, as opposed to outside the root or ignored."""
+        path = self._scope.relative(str(folder))
+        return folder == self.root or (path is not None and not self._scope.is_hidden(f"{path}/"))
+
+    def note(self, events: Iterable[Event], now: float, tools_logged: bool) -> None:
+        """Take the log's events, as read at `now`. Its edits come out of `turn`, once they are matched."""
+        if for_matching := [event for event in events if isinstance(event, _EVENTS_FOR_MATCHING)]:
+            self._follower.inbox.append([*for_matching])
+        self._follower.merger.tools_logged, self._log_read_at = tools_logged, now
 
     def turn(self) -> list[Event]:
         """Do a little of what is waiting, and return the edits that are now certain."""
@@ -134,6 +139,7 @@ class WorkingTree:
 
     def _real_name(self, path: str) -> str:
         """The name on disk of a path in an edit, which must lead straight to a place under the root."""
+        path = path.removeprefix(encodable(self._scope.root))
         name = self._follower.odd_names.get(path, path)
         absolute = os.path.normpath(Path(self._scope.root, name))
         if not absolute.startswith(self._scope.root) or ".git" in Path(name).parts:
@@ -143,7 +149,7 @@ class WorkingTree:
             raise UserError(f"{path} leads through a symbolic link")
         return name
 
-    def _from_before_the_start(self, edit: Edit) -> Edit:
+    def from_before_the_start(self, edit: Edit) -> Edit:
         """The tree cannot confirm an attached session's past, so it passes at once and in order."""
         path = edit.path.removeprefix(self._scope.root)
         if path not in self._baseline.paths:

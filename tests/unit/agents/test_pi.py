@@ -146,8 +146,7 @@ def test_a_new_session_gets_a_known_id(tmp_path):
         assert launch.session_id == command(" ".join(launch.command.argv)).value_of("--session-id")
     for text in ("pi -c -p go", "pi --session ab12", "pi list", "pi --no-session --mode json go"):
         assert PI.prepare(command(text), tmp_path).command == command(text)
-    with pytest.raises(UserError, match="records no usage"):
-        PI.prepare(command("pi --no-session -p go"), tmp_path)
+    assert PI.why_no_log(command("pi --no-session -p go"), {}) == "--no-session"
 
 
 def test_commands():

@@ -44,7 +44,7 @@ def stop(outcome, reason):
     [
         (Alert("tokens", "Spent.", action="kill"), stop("limit", "Spent.")),
         (Alert("edits", "Too many.", action="kill"), stop("oscillation", "Too many.")),
-        (Alert("time", "Late.", action="pause"), ["freeze", PhaseChanged(NOW, "paused", "Late.")]),
+        (Alert("time", "Late.", action="pause"), ["hold", PhaseChanged(NOW, "paused", "Late.")]),
         (Alert("oscillation", "Flips.", action="rotate"), [StartRotation("Flips.", "at leisure")]),
         (Alert("tokens", "Spent."), []),
     ],
@@ -135,7 +135,7 @@ def test_a_pause_that_needs_fg_is_announced_first():
     run = run_under().add(ControlsSet, {}, "It will need fg.")
 
     assert orders(run, commands.Pause()) == [Reply(False, "It will need fg.")]
-    assert "freeze" in orders(run, commands.Pause(caution_seen=True))
+    assert "hold" in orders(run, commands.Pause(caution_seen=True))
 
 
 def test_a_rotation_that_is_asked_for_waits_only_for_a_working_agent():

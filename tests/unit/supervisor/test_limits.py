@@ -147,7 +147,7 @@ def test_a_dollar_budget_without_a_price_says_so_and_falls_back_on_tokens(bench)
 def test_a_silent_agent_gets_its_warning_before_the_time_limit(bench):
     report = bench.run("--max-time", "3s", "--", "sleep", 600, status=11)
 
-    assert [alert["kind"] for alert in report["alerts"]] == ["budget-warning", "time"]
+    assert [alert["kind"] for alert in report["alerts"]] == ["budget-warning", "time", "unmetered"]
 
 
 def test_a_run_paused_at_its_edit_limit_stays_paused_when_another_limit_changes(bench):

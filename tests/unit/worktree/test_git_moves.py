@@ -47,8 +47,8 @@ def test_a_stash_and_its_pop_while_the_edit_before_them_is_still_held(project):
     for command, content in [("echo x >d/f", b"x\n"), ("git stash -q", b"a\n"), ("git stash pop", b"x\n")]:
         project.sh(command)
         assert project.tree.read("d/f") == content
-        project.tree._follower.scanner.suspect("d/f", time.time() - 1)
-        project.wait_until(lambda: not project.tree._follower.scanner.suspects)
+        project.tree._home._follower.scanner.suspect("d/f", time.time() - 1)
+        project.wait_until(lambda: not project.tree._home._follower.scanner.suspects)
     assert [edit.author for edit in project.finish()] == ["outside", "git", "git"]
 
 

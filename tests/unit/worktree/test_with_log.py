@@ -4,7 +4,7 @@ import time
 
 from flipwatch.diffs.edits import edit_of
 from flipwatch.model.events import Edit, Output, SessionStarted
-from flipwatch.worktree import WorkingTree
+from flipwatch.worktree import Trees
 from support.tree import logged_edit, tool_call, tool_result
 
 
@@ -69,7 +69,7 @@ def test_logged_renames_and_deletes(project):
 
 def test_two_runs_in_one_repository_each_know_their_own(project, tmp_path):
     project.commit("echo a >f").start(tools_logged=True)
-    other = WorkingTree(project.root, tmp_path / "other", [])
+    other = Trees(project.root, tmp_path / "other", [])
     project.sh("echo b >f")
     project.merge(logged_edit(time.time(), "e", "f", "a\n", "b\n"))
     seen = [*other.sift([], time.time(), True), *other.finish()]

@@ -21,6 +21,7 @@ class Aider(Launcher):
     programs = ("aider", "aider-chat")
     session_options = ("--restore-chat-history", "-f", "--message-file")
     resume_arguments = "--restore-chat-history"
+    headless_arguments = ("--message", "--msg", "-m", "--message-file", "-f")
     model_options = ("--model",)
     listed_model = ".*[-/].*"  # `sonnet` is an alias
     syntax = Syntax(

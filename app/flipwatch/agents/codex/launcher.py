@@ -1,16 +1,22 @@
 """Codex as a program: its options, its process, and how to start and resume it."""
 
+import os
+import shlex
+import sys
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
+import msgspec
 from psutil import Process
 
 from flipwatch.agents.codex import store
 from flipwatch.agents.codex.format import CodexFormat
-from flipwatch.agents.codex.rows import created_at
+from flipwatch.agents.codex.rows import TokenUsage, created_at
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
+from flipwatch.agents.hooks import Counts, HookMessage
 from flipwatch.agents.launcher import Launch, Launcher
-from flipwatch.agents.log_format import Session
+from flipwatch.agents.log_format import Environment, Session
 from flipwatch.model.errors import UserError
 
 _HEADLESS = ("exec", "e", "review")
@@ -20,6 +26,19 @@ _NOT_FOR_A_FOLLOW_UP = (
     *("--uncommitted", "--base", "--commit", "--title", "--worktree", "-i", "--image"),
     *("-o", "--output-last-message", "--output-schema", "--skip-git-repo-check", "--"),
 )
+_HOOKS = {"PreModelRequest": "pre_model_request", "PostModelRequest": "post_model_request"}
+_LONGEST_HOLD_SECONDS = 365 * 86_400  # after its timeout a hook lets the call through
+
+
+class _HookInput(msgspec.Struct):
+    hook_event_name: str
+    session_id: str
+    agent_id: str | None = None
+    cwd: str = ""
+    model: str = ""
+    kind: str = ""
+    response_id: str | None = None
+    token_usage: TokenUsage | None = None
 
 
 class Codex(Launcher):
@@ -27,6 +46,9 @@ class Codex(Launcher):
     programs = ("codex",)
     session_options = (*_RESUMING, "--last", "--all", "--include-non-interactive")
     resume_arguments = "resume {id}"
+    headless_arguments = _HEADLESS
+    hook_counts = TokenUsage
+    hook_is_a_command = True
     model_options = ("-m", "--model")
     host_arguments = ("app-server", "mcp-server", "exec-server", "remote-control")
     syntax = Syntax(
@@ -49,7 +71,7 @@ class Codex(Launcher):
         if command.has("--cloud", "--remote"):
             raise UserError("that option moves Codex out of this process, where no limit could stop it")
         command = self.normalised(command)
-        if command.first_operand not in _HEADLESS and not command.has("--no-daemon"):
+        if not self.is_headless(command) and not command.has("--no-daemon"):
             # The shared daemon would go on working after the terminal's process is stopped.
             command = command.with_first(Part(("--no-daemon",), "--no-daemon"))
         resumed = command.value_of("resume") or ""
@@ -75,3 +97,42 @@ class Codex(Launcher):
         words = [word for part in options.parts for word in part.words]
         arguments = ["exec", *words, "--skip-git-repo-check", "resume", session_id, prompt]
         return CommandLine.parse(command.program, arguments, self.syntax)
+
+    def with_hook(self, command: CommandLine, shims: Path) -> CommandLine:
+        """Codex runs only hooks that are trusted by the hash of their definition. This trusts ours alone."""
+        # A sandboxed agent may be able to write a virtual environment, and hooks run outside the sandbox.
+        relay = shlex.join([os.path.realpath(sys.executable), "-S", "-I", str(shims / "relay.py"), self.name])
+        handler = {"type": "command", "command": relay, "timeout": _LONGEST_HOLD_SECONDS}
+        settings, trusted = [], {}
+        for event, key in _HOOKS.items():
+            settings.append(f"hooks.{event}=[{{hooks=[{_inline_table(handler)}]}}]")
+            definition = {"event_name": key, "hooks": [handler | {"async": False}]}
+            digest = sha256(msgspec.json.encode(definition, order="sorted")).hexdigest()
+            trusted[f"/<session-flags>/config.toml:{key}:0:0"] = {"trusted_hash": f"sha256:{digest}"}
+        settings.append(f"hooks.state={_inline_table(trusted)}")
+        return command.with_parts_before(("-c", "--config"), *(Part(("-c", each), "-c") for each in settings))
+
+    def read_hook(self, body: bytes) -> HookMessage[Counts]:
+        given = msgspec.json.decode(body, type=_HookInput)
+        return HookMessage(
+            "before" if given.hook_event_name == "PreModelRequest" else "after",
+            given.session_id,
+            given.agent_id or "",
+            given.cwd,
+            given.model,
+            "compaction" if "compact" in given.kind else "main",
+            given.response_id or "",
+            given.token_usage,
+        )
+
+    def why_no_log(self, command: CommandLine, environment: Environment) -> str:
+        return "--ephemeral" if command.has("--ephemeral") else ""
+
+
+def _inline_table(value: object) -> str:
+    """As TOML, whose strings and numbers are JSON's."""
+    if isinstance(value, dict):
+        return (
+            "{" + ",".join(f"{_inline_table(key)}={_inline_table(each)}" for key, each in value.items()) + "}"
+        )
+    return msgspec.json.encode(value).decode()

@@ -1,11 +1,13 @@
 """DeepSeek Harness as a program: its options, its process, and how to start and resume it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from psutil import Process
 
-from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.dsh.format import DeepSeekHarnessFormat
+from flipwatch.agents.dsh.rows import Tokens
 from flipwatch.agents.launcher import Launch, Launcher
 from flipwatch.agents.log_format import Session
 
@@ -16,6 +18,7 @@ class DeepSeekHarness(Launcher):
     format: DeepSeekHarnessFormat = DeepSeekHarnessFormat()
     programs = ("dsh", *(f"{_RUNTIME}-{os}-{cpu}" for os in ("linux", "macos") for cpu in ("x64", "arm64")))
     names_its_session = True
+    hook_counts = Tokens
     session_options = ("--session-id", "--resume")
     resume_arguments = "--profile headless --session-id {id} Continue."
     syntax = Syntax(
@@ -49,6 +52,20 @@ class DeepSeekHarness(Launcher):
         if _profile(command) != "headless":
             return None  # another profile has other permissions
         return self.fresh(command).with_prompt(prompt).with_option("--session-id", session_id)
+
+    def with_hook(self, command: CommandLine, shims: Path) -> CommandLine:
+        """The launcher reads its own options only up to the first of the profile's."""
+        place = 1 if command.parts and not command.parts[0].option else 0
+        patch = Part(("--patch", str(shims / "dsh.json")), "--patch")
+        is_ours = _profile(command) in ("headless", "tui")
+        return (
+            replace(command, parts=(*command.parts[:place], patch, *command.parts[place:]))
+            if is_ours
+            else command
+        )
+
+    def is_headless(self, command: CommandLine) -> bool:
+        return _profile(command) == "headless"
 
 
 def _profile(command: CommandLine) -> str:

@@ -36,6 +36,11 @@ class GeminiCliFormat(LogFormat):
         return super().open(session)
 
     def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
-        home = Path(environment.get("GEMINI_CLI_HOME") or home_in(environment)) / ".gemini"
-        logs = store.main_logs(home, glob.escape(wanted[:_ID_CHARACTERS_IN_NAME]))
+        home, name_ends = (
+            Path(environment.get("GEMINI_CLI_HOME") or home_in(environment)),
+            wanted[:_ID_CHARACTERS_IN_NAME],
+        )
+        logs: dict[str, Path] = {}
+        for folder in (".cache/.gemini", ".gemini"):  # the first is for its sandbox on macOS
+            logs |= store.main_logs(home / folder, glob.escape(name_ends))
         return (self.session(id, path) for id, path in logs.items())

@@ -1,6 +1,7 @@
 """Gemini CLI as a program: its options, its process, and how to start and resume it."""
 
 import re
+import sys
 from pathlib import Path
 
 from psutil import Process
@@ -8,7 +9,7 @@ from psutil import Process
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.gemini_cli.format import GeminiCliFormat
 from flipwatch.agents.launcher import Launch, Launcher
-from flipwatch.agents.log_format import Session
+from flipwatch.agents.log_format import Environment, Session
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -18,6 +19,7 @@ class GeminiCli(Launcher):
     programs = ("gemini", "gemini-cli")
     session_options = ("--resume", "-r", "--session-file", "--session-id")
     resume_arguments = "--resume {id}"
+    headless_arguments = ("-p", "--prompt")
     model_options = ("-m", "--model")
     listed_model = "^(gemini|gemma)-.*"  # not `auto` or `pro`
     host_arguments = ("--acp", "--experimental-acp")
@@ -25,6 +27,7 @@ class GeminiCli(Launcher):
         one_value="--admin-policy --allowed-mcp-server-names --allowed-tools --approval-mode --delete-session"
         " -e --extensions --include-directories -m --model -o --output-format --policy --session-file"
         " --session-id",
+        joinable="dsy",
         optional_value="-r --resume -w --worktree",
         prompt_options="-i --prompt-interactive -p --prompt",
     )
@@ -34,7 +37,7 @@ class GeminiCli(Launcher):
     def session_of(self, process: Process) -> Session | None:
         """Only a headless process is sure to stay in the session that its command names."""
         command = self.command_of(process)
-        session_id = _session_named_in(command) if command.has("-p", "--prompt") else ""
+        session_id = _session_named_in(command) if self.is_headless(command) else ""
         return self.format.find(session_id, process.environ()) if session_id else None
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
@@ -51,6 +54,18 @@ class GeminiCli(Launcher):
         options = command.without(*self.syntax.prompt_options.split(), "-w", "--worktree", "--")
         resumed = self.fresh(options.without_operands())
         return resumed.with_option("--resume", session_id).with_option("-p", prompt)
+
+    def why_no_log(self, command: CommandLine, environment: Environment) -> str:
+        """In a container it logs to a temporary folder. On macOS the sandbox is no container unless named."""
+        chosen = environment.get("GEMINI_SANDBOX", "").lower() or (
+            "true" if command.has("-s", "--sandbox") else ""
+        )
+        is_off = chosen in ("", "0", "false", "sandbox-exec") or "SANDBOX" in environment
+        return (
+            ""
+            if is_off or (sys.platform == "darwin" and chosen in ("1", "true"))
+            else "its container sandbox"
+        )
 
 
 def _session_named_in(command: CommandLine) -> str:

@@ -1,5 +1,6 @@
 """OpenCode as a program: its options, its process, and how to start and resume it."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,8 +8,9 @@ from psutil import Process
 
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.launcher import Launch, Launcher
-from flipwatch.agents.log_format import Session
+from flipwatch.agents.log_format import Environment, Session
 from flipwatch.agents.opencode.format import OpenCodeFormat
+from flipwatch.agents.opencode.thread import Tokens
 from flipwatch.model.errors import UserError
 
 _SERVERS = ("serve", "web", "acp")
@@ -23,6 +25,8 @@ class OpenCode(Launcher):
     programs = ("opencode", "opencode-ai", ".opencode")
     session_options = ("--continue", "-c", "--session", "-s", "--fork")
     resume_arguments = "--session {id}"
+    headless_arguments = ("run",)
+    hook_counts = Tokens
     model_options = ("-m", "--model")
     listed_model = "(?<=/).+"  # after the provider
     syntax = Syntax(
@@ -64,6 +68,17 @@ class OpenCode(Launcher):
             options = options.with_option("--dir", subcommand)
         run = replace(options, parts=(Part(("run",)), *options.parts, Part((prompt,))))
         return self.normalised(run).with_option("--session", session_id)
+
+    def hook_variables(self, shims: Path, environment: Environment) -> dict[str, str]:
+        try:
+            config = json.loads(environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
+            config["plugin"] = [*config.get("plugin", ()), (shims / "opencode.mjs").as_uri()]
+        except (ValueError, TypeError, AttributeError):  # such as JSON with comments: we leave it as it is
+            return {}
+        return {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+
+    def prints_calls(self, command: CommandLine) -> bool:
+        return command.value_of("--format") == "json"
 
 
 def _resumed(command: CommandLine) -> str:

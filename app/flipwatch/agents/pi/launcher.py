@@ -8,11 +8,11 @@ from pathlib import Path
 import psutil
 from psutil import Process
 
-from flipwatch.agents.command_line import CommandLine, Syntax
+from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.launcher import Launch, Launcher
-from flipwatch.agents.log_format import Session
+from flipwatch.agents.log_format import Environment, Session
+from flipwatch.agents.pi.entries import Tokens
 from flipwatch.agents.pi.format import PiFormat
-from flipwatch.model.errors import UserError
 
 _PICKING = ("--continue", "-c", "--resume", "-r", "--session")
 _SUBCOMMANDS = "install remove uninstall update list config auth mcp"
@@ -24,6 +24,8 @@ class Pi(Launcher):
     format: PiFormat = PiFormat()
     programs = ("pi", "pi-coding-agent")
     session_options = (*_PICKING, "--session-id", "--fork")
+    headless_arguments = ("-p", "--print", "--mode")
+    hook_counts = Tokens
     resume_arguments = "--session {id}"
     syntax = Syntax(
         one_value="--provider --model --api-key --system-prompt --append-system-prompt --mode --session"
@@ -43,8 +45,6 @@ class Pi(Launcher):
         return None
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
-        if command.has("--no-session") and command.value_of("--mode") not in ("json", "rpc"):
-            raise UserError("with --no-session pi records no usage: drop it, or add --mode json")
         places = {name: folder for option, name in _PLACES.items() if (folder := command.value_of(option))}
         is_subcommand = command.first_operand in _SUBCOMMANDS.split()
         if is_subcommand or command.has("--session-id", *_PICKING, "--no-session"):
@@ -67,3 +67,14 @@ class Pi(Launcher):
         if bare.value_of("--mode") == "rpc":
             bare = bare.without("--mode")
         return bare.with_option("--session", session_id).with_option("-p").with_prompt(prompt)
+
+    def with_hook(self, command: CommandLine, shims: Path) -> CommandLine:
+        if command.has("--no-extensions", "-ne") or command.first_operand in _SUBCOMMANDS.split():
+            return command
+        return command.with_first(Part(("--extension", str(shims / "pi.mjs")), "--extension"))
+
+    def why_no_log(self, command: CommandLine, environment: Environment) -> str:
+        return "--no-session" if command.has("--no-session") else ""
+
+    def prints_calls(self, command: CommandLine) -> bool:
+        return command.value_of("--mode") in ("json", "rpc")

@@ -18,6 +18,8 @@ def _stops(alert: Alert, what_if: LimitChanges) -> bool:
     if cap in named and "on_budget" not in named:
         return True  # even where the run itself only warned
     is_changed = ("on_budget" if cap else "on_oscillation") in named
+    if alert.kind == "unmetered":
+        is_changed = bool(named.keys() & {"budget_tokens", "budget_usd", "on_budget"})
     return alert.stops and (not named or is_changed or (alert.kind == "tokens" and "cache_weight" in named))
 
 

@@ -14,6 +14,7 @@ from flipwatch.processes.agent_process import KeeperLink
 from flipwatch.processes.process_tree import ProcessTree, is_alive
 from flipwatch.processes.terminal import ShellJob, Terminal
 from flipwatch.supervisor.agent.supervised import Handover, SupervisedAgent
+from flipwatch.supervisor.metering.blind_spots import BlindSpots
 
 
 class AttachedAgent(SupervisedAgent):
@@ -27,14 +28,15 @@ class AttachedAgent(SupervisedAgent):
         if running:
             relatives = ProcessTree(running.process, include_root=True)
             self.finder = SessionFinder(relatives, self.logs, interactive=True, log_places={})
-            self.finder.accounted_for = target.agent if target.session else None
+            self.finder.accounted_for = {target.agent: target.session} if target.session else {}
+            self.blind_spots = BlindSpots(self.finder, self.logs, hooked=())
             if not target.hands_off:
                 self.processes, self.shell_job = relatives, ShellJob.of(running.process)
         if target.session:
             self.logs.follow(target.session, since=0.0, may_have_past=False)
 
     @property
-    def has_ended(self) -> bool:
+    def has_exited(self) -> bool:
         """A process that is not surely the session's proves nothing by ending."""
         return bool(self.processes and not is_alive(self.processes.root))
 
@@ -46,7 +48,7 @@ class AttachedAgent(SupervisedAgent):
         return start, ControlsSet(0, unavailable, ShellJob.CAUTION if self.shell_job else "")
 
     def read(self, now: float, final: bool) -> Iterator[Event]:
-        for session in self.finder.take_found() if self.finder else ():
+        for session, _ in self.finder.take_found() if self.finder else ():
             self.logs.follow(session, self._attached_at)
         yield from self.logs.read(now, final and self.processes is not None)
 
@@ -68,5 +70,5 @@ class AttachedAgent(SupervisedAgent):
     async def close(self, in_good_order: bool) -> None:
         if self._keeper:
             await asyncio.to_thread(self._keeper.close, in_good_order)
-        if self._terminal and self.has_ended:
+        if self._terminal and self.has_exited:
             self._terminal.reset_screen()  # it was frozen when it was stopped, and could not tidy up

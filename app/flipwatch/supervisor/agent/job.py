@@ -10,11 +10,11 @@ from flipwatch.agents.command_line import CommandLine
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import GENERIC, recognise_command
 from flipwatch.model.errors import UserError
+from flipwatch.processes.programs import SHELLS
 from flipwatch.settings.schema import Display
 
 PLACEHOLDER = "{task}"
 TASK_VARIABLE = "FLIPWATCH_TASK"
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\$`])*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?\[~#\n]|^\s*\w+=")
 _TOKEN = re.compile(rf"{re.escape(PLACEHOLDER)}|\$\(|.", re.DOTALL)
@@ -37,6 +37,7 @@ class Job:
     cwd: Path
     mode: Display
     named_agent: Launcher | None = None
+    with_hooks: bool = True
 
     @property
     def agent(self) -> Launcher:
@@ -101,7 +102,7 @@ def split_shell_string(text: str) -> Sequence[str]:
 
 def script_index(argv: Sequence[str]) -> int | None:
     """Which argument is the script of a `sh -c`."""
-    shell = next((index for index, word in enumerate(argv) if Path(word).name in _SHELLS), len(argv))
+    shell = next((index for index, word in enumerate(argv) if Path(word).name in SHELLS), len(argv))
     takes_script, index = False, shell + 1
     while index < len(argv) and argv[index][:1] in ("-", "+") and PLACEHOLDER not in argv[index]:
         letters = "" if argv[index].startswith("--") else argv[index]

@@ -1,6 +1,6 @@
 """What the supervisor needs of an agent, and the small types for what only some agents have."""
 
-# ruff: noqa: B027 (only one kind of agent needs each of the last three methods)
+# ruff: noqa: B027 (only one kind of agent needs each of the last methods)
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
 
+from psutil import Process
+
 from flipwatch.agents.command_line import CommandLine
+from flipwatch.agents.hooks import Counts, HookMessage
 from flipwatch.agents.launcher import Launcher
 from flipwatch.discovery.session_finder import SessionFinder
-from flipwatch.model.events import ControlsSet, Event, RunEnded, RunStarted
+from flipwatch.model.events import ControlsSet, Event, ModelCall, RunEnded, RunStarted
 from flipwatch.processes.agent_process import AgentProcess
 from flipwatch.processes.process_tree import ProcessTree
 from flipwatch.processes.terminal import ShellJob
 from flipwatch.supervisor.agent.job import Invocation, Job
+from flipwatch.supervisor.metering.blind_spots import BlindSpots
 from flipwatch.supervisor.metering.followed_logs import FollowedLogs
 from flipwatch.system.doorbell import LogDoorbell
 
@@ -57,7 +61,9 @@ class SupervisedAgent(ABC):
     processes: ProcessTree | None = None
     """None where no process may be signalled."""
     finder: SessionFinder | None = None
+    blind_spots: BlindSpots | None = None
     shell_job: ShellJob | None = None
+    keeps_terminal = True
     prompt = ""
     """What it was asked to do, if we launched it and its command shows that."""
 
@@ -65,6 +71,8 @@ class SupervisedAgent(ABC):
         self.cwd, self.launcher, self.continuation = cwd, launcher, continuation
         self.logs = FollowedLogs()
         self.doorbell = LogDoorbell()
+        self.gated: dict[Process, Launcher] = {}
+        """The processes whose hook has checked in."""
 
     @property
     def logs_tools(self) -> bool:
@@ -76,8 +84,13 @@ class SupervisedAgent(ABC):
         return False
 
     @property
+    def has_ended(self) -> bool:
+        """A run is not over while an agent that its command started is still at work."""
+        return self.has_exited and self.finder is not None and self.finder.is_deserted
+
+    @property
     @abstractmethod
-    def has_ended(self) -> bool: ...
+    def has_exited(self) -> bool: ...
 
     @abstractmethod
     def introduction(self, run_id: str, now: float) -> tuple[RunStarted, ControlsSet]: ...
@@ -98,8 +111,22 @@ class SupervisedAgent(ABC):
     async def close(self, in_good_order: bool) -> None:
         """Otherwise its keeper acts as if we had died."""
 
-    async def start(self, scratch: Path) -> None:
-        """Raises UserError if it cannot be started."""
+    def unconfirmed_calls(self) -> list[ModelCall]:
+        """Calls that have ended, and that `read` will give soon."""
+        return []
+
+    def runs_shim(self, process: Process) -> bool:
+        return False
+
+    async def start_again(self) -> list[str]:
+        """After an exit: start it again if it has rejected options that we added. Returns those."""
+        return []
+
+    async def start(self, scratch: Path, gate: Path | None) -> None:
+        """Raises UserError if it cannot be started. Its hooks are to call the socket at `gate`."""
+
+    def hear_hook(self, launcher: Launcher, message: HookMessage[Counts], process: Process) -> None:
+        """What it tells comes out of the next `read`."""
 
     async def drain(self) -> None:
         """Wait for the last output of an agent that has ended."""

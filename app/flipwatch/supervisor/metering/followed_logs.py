@@ -33,6 +33,10 @@ class FollowedLogs:
     def paths(self) -> list[Path]:
         return [path for followed in self._logs.values() for path in followed.log.paths]
 
+    def news_of(self, session: Session | None) -> float:
+        """When its log last told anything."""
+        return self._logs[session].last_news if session in self._logs else 0.0
+
     def follow(self, session: Session, since: float, may_have_past: bool = True) -> None:
         """What the log already holds from before `since` is its past, and not this run's."""
         if session not in self._logs:
@@ -42,7 +46,7 @@ class FollowedLogs:
     def read(self, now: float, final: bool = False) -> Iterator[Event]:
         for followed in self._logs.values():
             busy = followed is self._newest or now - followed.last_news < _BUSY_FOR_SECONDS
-            if busy or final or now - followed.last_read > _QUIET_POLL_SECONDS:
+            if busy or final or abs(now - followed.last_read) > _QUIET_POLL_SECONDS:
                 yield from followed.read(now, final)
 
 

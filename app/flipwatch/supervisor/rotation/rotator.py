@@ -12,6 +12,7 @@ from flipwatch.model.text import encodable
 from flipwatch.supervisor.agent.supervised import Restart, SupervisedAgent
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.decisions import RotationStage, StartRotation
+from flipwatch.supervisor.gate import Gate
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.rotation.handoff import SUMMARY_REQUEST, HandoffWriter
 
@@ -33,13 +34,14 @@ class Rotator:
         agent: SupervisedAgent,
         restart: Restart,
         recorder: Recorder,
+        gate: Gate,
         brakes: Brakes,
         handoffs: HandoffWriter,
     ) -> None:
         self.stage: RotationStage = "none"
         self.next_step: tuple[Callable[[], Awaitable[Any]], asyncio.Future[Any]] | None = None
         self._agent, self._restart, self._recorder = agent, restart, recorder
-        self._brakes, self._handoffs, self._state = brakes, handoffs, recorder.state
+        self._gate, self._brakes, self._handoffs, self._state = gate, brakes, handoffs, recorder.state
         self._after_tools = self._step_had_tools = False
         self._reply = ""
         recorder.listeners.append(self._follow)
@@ -75,13 +77,17 @@ class Rotator:
 
     async def _reach_safe_point(self, haste: str) -> None:
         """A last reply calls no tool, so an agent that is about to finish never gets here, and is left to."""
-        if not self._agent.logs_tools:
+        gate, running = self._gate, self._state.activity.running
+        if not (self._agent.logs_tools or gate.is_in_force):
             await asyncio.sleep(0 if haste == "soon" else _EXIT_SECONDS)
             return
-        running = self._state.activity.running
+
+        def is_safe() -> bool:
+            return bool(gate.main_threads_waiting) if gate.is_in_force else self._after_tools and not running
+
         while True:
-            await self._wait(lambda: self._after_tools and not running, SAFE_POINT_SECONDS[haste])
-            if haste == "soon" or running or self._after_tools:
+            await self._wait(is_safe, SAFE_POINT_SECONDS[haste])
+            if haste == "soon" or is_safe() or (running and not gate.replies_in_flight):
                 return
 
     async def _stop_session(self) -> None:

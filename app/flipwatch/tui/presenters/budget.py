@@ -32,6 +32,8 @@ def meter_of(state: RunState, now: float, *, moving: bool) -> MeterView:
             facts.append(f"empty in {format_duration(left / rate)}")
     if spend.accuracy == "estimated":
         facts.append("hidden tokens are left out")
+    if moving and state.brake:
+        facts.append(f"held by {'its gate' if state.brake == 'gate' else 'signals'}")
     if state.damaged_lines:
         facts.append(counted(state.damaged_lines, "damaged line"))
     recent = tuple(charge.call.usage.equivalent(weight) for charge in spend.calls[-_RECENT_CALLS:])

@@ -34,6 +34,7 @@ _OUTCOMES: dict[Outcome, tuple[str, Tone]] = {
 }
 _HEADINGS: dict[AlertKind, tuple[str, Tone]] = {
     **dict.fromkeys(LIMIT_KINDS, ("! Limit", "alarm")),
+    "unmetered": ("! Unmetered", "alarm"),
     "oscillation": ("⇄ Oscillation", "alarm"),
     "trouble": ("! Trouble", "alarm"),
     "budget-warning": ("! Budget", "warning"),

@@ -44,7 +44,7 @@ class LimitsDialog(Dialog[Limits]):
         yield Static("Such as 2.5M, 12.50 or 1h30m. An empty field is no limit.", id="advice", markup=False)
 
     def on_mount(self) -> None:
-        for kind in self._state.budget.exceeded:
+        for kind in self._state.budget.exceeded.keys() & LIMIT_KINDS:
             self.query_one(f"#{LIMIT_KINDS[kind]}").focus()
 
     def answered(self, key: str) -> None:

@@ -1,0 +1,29 @@
+import { ask } from "./ask.mjs"
+
+export const Flipwatch = async ({ directory }) => {
+  const parents = new Map(), calls = new Map()
+  const rootOf = (id) => (parents.get(id) ? rootOf(parents.get(id)) : id)
+  let told // OpenCode does not wait for `event`, and the supervisor must know of one call before it admits the next
+
+  const tell = (event, id, more) => {
+    const session = rootOf(id)
+    return ask("opencode", { event, session, subagent: session === id ? "" : id, cwd: directory, ...calls.get(id), ...more })
+  }
+
+  return {
+    "chat.params": async ({ sessionID, agent, model }) => {
+      const call = { model: model.id, kind: { title: "side", compaction: "compaction" }[agent] ?? "main" }
+      if (call.kind !== "side") calls.set(sessionID, call)
+      await told
+      const { stop } = await tell("before", sessionID, call)
+      if (stop) throw new Error(stop)
+    },
+    "tool.execute.before": async ({ sessionID }) => void tell("tool", sessionID),
+    event: async ({ event: { type, properties } }) => {
+      const { info, part, sessionID } = properties
+      if (type === "session.created") parents.set(info.id, info.parentID)
+      if (part?.type === "step-finish") told = tell("after", part.sessionID, { id: part.id, usage: part.tokens })
+      if (type === "session.idle") tell("after", sessionID)
+    },
+  }
+}

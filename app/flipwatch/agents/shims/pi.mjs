@@ -1,0 +1,21 @@
+import { ask } from "./ask.mjs"
+
+export default function (pi) {
+  const tell = (event, ctx, more) =>
+    ask("pi", { event, session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, model: ctx.model?.id, ...more })
+
+  pi.on("session_start", async (_event, ctx) => void (await tell("hello", ctx)))
+  pi.on("context", async (_event, ctx) => {
+    if ((await tell("before", ctx)).stop) ctx.abort()
+  })
+  pi.on("message_end", async ({ message }, ctx) => {
+    if (message.role === "assistant") await tell("after", ctx, { usage: message.usage })
+  })
+  pi.on("session_before_compact", async (_event, ctx) => {
+    if ((await tell("before", ctx)).stop) return { cancel: true }
+  })
+  pi.on("session_compact", async ({ compactionEntry }, ctx) => {
+    await tell("after", ctx, { kind: "compaction", usage: compactionEntry.usage })
+  })
+  pi.on("session_compact_failed", async (_event, ctx) => void (await tell("after", ctx)))
+}
