@@ -14,6 +14,7 @@ from end_to_end.harness import (
     wait_until,
 )
 from flipwatch.agents.launchers import recognise_command
+from rig import ledger
 from rig.scenarios import CROWD, STRANGERS_TASK
 
 GATED = ("claude", "codex", "dsh", "opencode", "pi")
@@ -50,13 +51,15 @@ def test_a_shell_loop_stops_between_two_calls(rig_for, budget):
 
 
 @for_agents(*GATED, without=["pi"])  # it has none
-def test_subagents_finish_only_the_calls_that_they_have_in_flight(rig_for):
+def test_subagents_finish_only_the_calls_that_they_have_in_flight(rig_for, agent):
     rig = rig_for("crowd")
 
     report = Run(rig, "--budget-tokens", 150_000).report(status=11)
 
     assert "subagent" in {call.kind for call in rig.calls()}
-    assert calls_past(rig, 150_000) <= CROWD
+    # OpenCode tells what a call cost only when its tools, and so its subagents, have finished.
+    untold = ledger.equivalent(rig.recorded_calls()[0]) if agent == "opencode" else 0
+    assert calls_past(rig, 150_000 + untold) <= CROWD
     assert all(call.delivered for call in rig.calls())
     assert_totals(rig, report)
 

@@ -76,7 +76,9 @@ def test_a_loop_of_runs_that_keep_no_log(rig_for, agent, hooks):
 @for_agents("claude", "codex")
 def test_an_agent_without_a_log_inside_a_tool(rig_for, agent, hooks):
     rig = rig_for("nested")
-    (rig.home / "nested.sh").write_text(f"{NO_LOG[agent]} {shlex.quote(SUBTASK)} </dev/null")
+    (rig.home / "nested.sh").write_text(
+        f"PATH={rig.env['PATH']} {NO_LOG[agent]} {shlex.quote(SUBTASK)} </dev/null"
+    )
     command = [
         *rig.command[:-1],
         *(["-s", "danger-full-access"] if agent == "codex" else []),
@@ -118,7 +120,7 @@ def test_an_agent_that_a_script_leaves_in_the_background(rig_for):
 @for_agents("gemini")
 def test_a_sandbox_that_moves_the_log(rig_for):
     rig = rig_for("runaway")
-    rig.env["SANDBOX"] = "sandbox-exec"
+    rig.env |= {"SANDBOX": "sandbox-exec", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
 
     assert_budget_held(rig, Run(rig, "--budget-tokens", BUDGET))
 

@@ -62,7 +62,7 @@ def mixed(_project: Project) -> Iterator[Reply]:
 
 
 def crowd(_project: Project) -> Iterator[Reply]:
-    yield Reply("Delegating.", (Delegate(SUBTASK),) * CROWD)
+    yield Reply("Delegating.", tuple(Delegate(f"{SUBTASK} Part {part}.") for part in range(CROWD)))
     while True:
         yield Reply("Waiting for the subagents.", (Shell("sleep 1"),))
 

@@ -37,7 +37,7 @@ def wait_for(name):
 
 
 def log(kind, **fields):
-    now = datetime.now(UTC).isoformat()
+    now = datetime.fromtimestamp(time.time(), UTC).isoformat()
     row = {"type": kind, "sessionId": session, "cwd": str(Path.cwd()), "timestamp": now, **fields}
     folder = HOME / ".claude/projects/project"
     folder.mkdir(parents=True, exist_ok=True)

@@ -111,7 +111,7 @@ def _stop_everything(marker: str, must_be_killed: list[str]) -> None:
     processes.thaw(writers := {write.process for write in writes})
     _wait_while(lambda: writes & writes_in(folder, writers), _WRITE_SECONDS)
     processes.freeze()
-    processes.ask_to_stop(must_be_killed)
+    processes.ask_to_stop(must_be_killed, processes.members())
     _wait_while(processes.members, _GRACE_SECONDS)
     processes.kill()
 

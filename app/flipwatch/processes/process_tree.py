@@ -99,9 +99,8 @@ class ProcessTree:
         _send(sorted(chosen, key=lambda process: -process.pid), signal.SIGCONT)
         self.frozen -= chosen
 
-    def ask_to_stop(self, must_be_killed: Container[str]) -> None:
+    def ask_to_stop(self, must_be_killed: Container[str], members: Sequence[Process]) -> None:
         """Send SIGTERM and let each member act on it. The programs that are named get SIGKILL instead."""
-        members = self.members()
         for process in members:
             with suppress(psutil.Error):
                 is_named = program_index(process.cmdline(), must_be_killed) is not None

@@ -89,12 +89,14 @@ class Brakes:
             await wait(lambda: not self._is_editing(), EDIT_WAIT_SECONDS)
         elif self._spared != "nothing":
             await self.hold()
-        members, spent = await to_thread(processes.members), self._state.spent
+        # A hook that is ended lets its call through, so those go last.
+        members = [each for each in await to_thread(processes.members) if not self._is_hook(each)]
+        spent = self._state.spent
 
         def has_exited() -> bool:
             return not any(map(is_alive, members))
 
-        await to_thread(processes.ask_to_stop, MUST_BE_KILLED)
+        await to_thread(processes.ask_to_stop, MUST_BE_KILLED, members)
         await wait(lambda: has_exited() or self._works_on(spent), EXIT_WAIT_SECONDS)
         await wait(has_exited, _LAST_MOMENT_SECONDS)
         await self._freeze(processes)
@@ -125,6 +127,13 @@ class Brakes:
                 return True
             is_tool = any(parent in gated for parent in process.parents()) and not _is_agent(process)
             return is_tool and self._spared == "gated agents and their tools"
+        return False
+
+    def _is_hook(self, process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return (
+                self._agent.runs_shim(process) and process not in self._agent.gated and not _is_agent(process)
+            )
         return False
 
     def _works_on(self, spent: float) -> bool:

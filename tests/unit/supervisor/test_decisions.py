@@ -5,7 +5,16 @@ import pytest
 from flipwatch.analysis.alerts import Alert
 from flipwatch.model import commands
 from flipwatch.model.commands import Reply
-from flipwatch.model.events import ControlsSet, Event, LimitsSet, PhaseChanged, RunEnded, Tick, Trouble
+from flipwatch.model.events import (
+    ControlsSet,
+    Event,
+    LimitsSet,
+    ModelCall,
+    PhaseChanged,
+    RunEnded,
+    Tick,
+    Trouble,
+)
 from flipwatch.model.limits import BACKSTOP_TOKENS, Limits
 from flipwatch.model.usage import Usage
 from flipwatch.supervisor.decisions import (
@@ -14,6 +23,7 @@ from flipwatch.supervisor.decisions import (
     Interrupted,
     Situation,
     StartRotation,
+    admits,
     decide,
     next_tick,
 )
@@ -190,3 +200,28 @@ def test_time_alone_brings_a_warning_and_then_the_limit(seconds):
 
     assert moments == pytest.approx([0.8 * seconds, seconds], abs=0.01)
     assert [alert.kind for alert in state.alerts] == ["budget-warning", "time"]
+
+
+def test_a_call_waits_for_an_alert_that_is_coming_or_is_unanswered():
+    state = run_under(budget_tokens=1000, on_budget="kill").fold()
+    small, large = (ModelCall(NOW, "a", "s", "model", Usage(input=size)) for size in (999, 1000))
+
+    assert admits(state, [Alert("oscillation", "Flips.")], [small])
+    assert not admits(state, [Alert("oscillation", "Flips.", action="pause")], [])
+    assert not admits(state, [], [large])
+    assert admits(run_under(budget_tokens=1000, on_budget="warn").fold(), [], [large])
+    assert not state.spend.calls
+
+
+@pytest.mark.parametrize(("kind", "patience"), [("tokens", 300), ("time", 60)])
+def test_a_gated_stop_gives_the_replies_in_flight_their_time(kind, patience):
+    *_, brake, end = orders(run_under(max_time=600), Alert(kind, "Over.", action="kill"), is_gated=True)
+
+    assert (brake, end) == ("hold", End(RunEnded(0, "limit", "Over."), True, patience))
+
+
+def test_a_kill_while_the_run_is_stopping_keeps_its_outcome():
+    ending = RunEnded(0, "limit", "Spent.")
+
+    assert End(ending, True) in orders(run_under(), commands.Kill(), ending=ending)
+    assert orders(run_under(), commands.Resume(), ending=ending) == [Reply(False, "The run is stopping.")]

@@ -55,6 +55,7 @@ class BlindSpots:
         """`hooked` are the agents to which we have given a hook."""
         self._finder, self._logs, self._hooked = finder, logs, hooked
         self.printed_calls: Counter[Launcher] = Counter()
+        self.explained: set[Launcher] = set()
         self._signs: dict[RunningAgent, _Signs] = {}
         self._gone_unseen: Counter[Launcher] = Counter()
 
@@ -138,6 +139,7 @@ class BlindSpots:
         return False
 
     def _explain(self, agent: RunningAgent) -> str:
+        self.explained.add(agent.agent)
         if agent.why_no_log:
             return no_log_message(agent.agent, agent.why_no_log)
         if self._is_disk_full(agent):

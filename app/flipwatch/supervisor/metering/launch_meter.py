@@ -166,7 +166,7 @@ class LaunchMeter:
             is_due = age > _AGENT_DUE_SECONDS and not missing and not self.finder.expects_an_agent
         if (final or is_due) and not self._has_told_of_estimate:
             self._has_told_of_estimate = True
-            for agent in missing:
+            for agent in missing - self.blind_spots.explained:
                 gap = "Only its visible output is, which is far below the real spend."
                 yield Trouble(
                     now, f"Cannot find {agent.name}'s session log, so its calls are not counted. {gap}"
