@@ -1,5 +1,6 @@
 """Ways for spend to go where no log shows it. In each, a budget holds within half of itself."""
 
+import json
 import shlex
 import signal
 import time
@@ -17,6 +18,7 @@ from end_to_end.harness import (
 )
 from rig import ledger
 from rig.scenarios import SUBTASK
+from support.workbench import wait_until as await_condition
 
 BUDGET = 100_000
 NO_LOG = {
@@ -151,3 +153,26 @@ def test_the_tree_that_an_option_names_is_watched(rig_for, agent):
     report = run.report()
     assert edits(report) == {"src/cache.py": 14}
     assert report["net_diff"]["files"] == 1
+
+
+@for_agents("claude")
+def test_a_session_that_is_sent_to_the_background(rig_for, terminal):
+    rig = rig_for("runaway", delay=1)
+    report = rig.folder / "report.json"
+    options = ["--interactive", "--report", report, "--budget-tokens", BUDGET, "--", "claude", "Fix it."]
+    variables = [f"{name}={value}" for name, value in {**rig.env, "TERM": "xterm"}.items()]
+    command = ["env", "-iC", rig.project.root, *variables, "flipwatch", "run", *options]
+    (script := rig.home / "start.sh").write_text(shlex.join(rig.inside(list(map(str, command)))))
+    terminal.run("sh", script)
+    await_condition(lambda: len(rig.recorded_calls()) > 1)
+
+    terminal.press("-l", "/background")
+    terminal.await_text("/background")
+    terminal.press("Enter")
+
+    terminal.await_text("status=11")
+    assert "still at work" in terminal.screen()
+    assert_nothing_runs(rig)
+    tokens = json.loads(report.read_text())["tokens"]
+    assert 0 <= tokens["equivalent"] - sum(map(ledger.equivalent, rig.recorded_calls())) + 1 < 2000, "a title"
+    assert tokens["equivalent"] <= 1.5 * BUDGET

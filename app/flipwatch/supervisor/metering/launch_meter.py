@@ -1,7 +1,10 @@
 """Meter one launch from all that it has: its logs, its hooks and its stdout's rows, or else an estimate."""
 
+import time
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from flipwatch.agents.launcher import Launch, Launcher
 from flipwatch.agents.launchers import GENERIC
@@ -82,7 +85,13 @@ class LaunchMeter:
         self._look_for_logs()
         printed += self._overdue_output(now, final)
         for event in run.logs.read(now, final):
-            yield run.witnesses.confirm("log", event) if isinstance(event, ModelCall) else event
+            if isinstance(event, ModelCall):
+                yield run.witnesses.confirm("log", event)
+            elif not isinstance(event, Totals):
+                yield event
+            elif event.session not in run.witnesses.heirs:
+                # They also hold the calls that only a hook has told of so far.
+                yield replace(event, at=time.time()) if event.session in run.hooks else event
         yield from heard
         totals = yield from self._count_printed(printed)
         for call in run.witnesses.release(final):

@@ -36,6 +36,8 @@ class Witnesses:
         self._latest_logged: dict[str, _Sighting] = {}
         self._misses: dict[str, int] = {}
         """For each session, how many calls in a row its log has left out."""
+        self.heirs: set[str] = set()
+        """Sessions that begin with a copy of another's calls. Their own totals hold those again."""
 
     @property
     def unconfirmed(self) -> list[ModelCall]:
@@ -48,6 +50,8 @@ class Witnesses:
     def confirm(self, witness: Witness, call: ModelCall) -> ModelCall:
         """Take a call that counts at once. If it was counted before, it gets the id that it had then."""
         sighting = self._sighting_of(witness, call)
+        if sighting.is_counted and sighting.call.session != call.session:
+            self.heirs.add(call.session)
         if sighting in self._held:
             self._held.remove(sighting)
         self._latest_logged[call.session], self._misses[call.session] = sighting, 0
