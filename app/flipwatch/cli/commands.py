@@ -183,7 +183,7 @@ def kill(run: str) -> None:
 @_RUN
 @click.option("--yes", is_flag=True, help="Pause even an attached agent that will then need `fg`.")
 def pause(run: str, yes: bool) -> None:
-    """Freeze a run's agent."""
+    """Hold a run's agent until it is resumed."""
     _send(run, commands.Pause(caution_seen=yes))
 
 

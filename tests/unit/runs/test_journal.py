@@ -38,6 +38,17 @@ def test_a_version_1_journal_opens_whole():
     assert {key: figures[key] for key in expected} == expected
 
 
+def test_a_stored_run_with_a_gate_and_a_gap_opens_whole():
+    """Never regenerate this file either."""
+    path = DATA / "journal/version-1-gate.jsonl"
+    events = list(read_journal(path).read(final=True))
+    state = RunState().apply_all(events)
+
+    assert encode(events).splitlines() == path.read_bytes().splitlines()[1:]
+    assert (state.brake, state.cwd, state.spend.accuracy) == ("signals", "/home/dev/other", "lower-bound")
+    assert [(alert.kind, alert.action) for alert in state.alerts] == [("unmetered", "warn")] * 2
+
+
 @given(st.integers(VERSION_1.read_bytes().index(b"\n"), VERSION_1.stat().st_size - 2))
 def test_a_journal_cut_anywhere_opens_up_to_its_last_whole_event(tmp_path, size):
     cut = tmp_path / "cut.jsonl"
