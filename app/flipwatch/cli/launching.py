@@ -80,5 +80,5 @@ def _check(job: Job, settings: Settings) -> None:
         return
     job.agent.prepare(command, job.cwd)
     model = job.agent.model_in(command) if limits.budget_usd else None
-    if model and not PriceList(settings.models).describe(model, time.time()).rates:
+    if model and not PriceList(settings.models).knows(model, time.time()):
         raise UserError(f"--budget-usd cannot hold: no price is known for {model}; set one in flipwatch.toml")

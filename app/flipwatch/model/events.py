@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from flipwatch.model.limits import Limits
-from flipwatch.model.usage import Count, Rates, Usage
+from flipwatch.model.usage import Count, Dollars, Rates, Usage
 
 Accuracy = Literal["exact", "lower-bound", "estimated"]
 CallKind = Literal["main", "subagent", "compaction", "side"]
@@ -46,7 +46,7 @@ class Prompt(Event, frozen=True):
 
 
 class ModelCall(Event, frozen=True):
-    """One paid reply. A later event with the same id can raise its counts and make them exact."""
+    """One paid reply. A later event with the same id can raise its counts, or replace an estimate."""
 
     id: str
     session: str
@@ -58,6 +58,12 @@ class ModelCall(Event, frozen=True):
     accuracy: Accuracy = "exact"
     context: Count = 0
     """The prompt's size, where it is not `usage.context`."""
+    provider: str = ""
+    """Who served it, in the agent's words."""
+    tier: str = ""
+    """Such as `fast`, `priority`, `flex` or `batch`; empty for the standard one."""
+    dollars: Dollars | None = None
+    """The cost that the agent logged. It counts where the provider has no list price."""
 
     @property
     def prompt_size(self) -> int:
@@ -76,6 +82,10 @@ class Totals(Event, frozen=True):
     by_model: dict[str, Usage]
     complete: bool = True
     """False if the sums are known to leave calls out."""
+    timed: bool = True
+    """False if `at` is only the time of an earlier row. It then covers all until the next main call."""
+    dollars: dict[str, Dollars] = {}
+    """The costs that the agent logged, by model."""
 
 
 class Estimate(Event, frozen=True):
@@ -195,6 +205,13 @@ class ModelDescribed(Event, frozen=True):
     rates: tuple[Rates, ...] = ()
     """By rising `above`."""
     window: Count = 0
+    provider: str = ""
+    tier: str = ""
+    """The prices are for calls with this provider and tier."""
+    search_fee: Dollars = 0.0
+    call_fee: Dollars = 0.0
+    assumed: bool = False
+    """The prices are another provider's, so a cost that the agent logged comes first."""
 
 
 class NetDiff(Event, frozen=True):

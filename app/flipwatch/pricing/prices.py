@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from functools import cache
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from flipwatch.model.events import Event, ModelCall, ModelDescribed, Totals
 from flipwatch.model.units import utc_time
 from flipwatch.model.usage import Count, Rates
-
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
+from flipwatch.pricing.lookup import listing_of
 
 Price = Annotated[float, Meta(ge=0, le=1e6)]
 _PRICE_PERIOD_SECONDS = 1800  # some vendors' prices follow the time of day
@@ -32,15 +29,17 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
 class PriceList:
     def __init__(self, overrides: Mapping[str, ModelSettings]) -> None:
         self._overrides = overrides
-        self._checked: set[tuple[str, float]] = set()
-        self._rates: dict[str, tuple[Rates, ...]] = {}
+        self._checked: set[tuple[str, str, str, float]] = set()
+        self._announced: dict[tuple[str, str, str], tuple[object, ...]] = {}
         self._windows_from_agent: set[str] = set()
 
     def annotate(self, events: Iterable[Event]) -> Iterator[Event]:
         for event in events:
             if type(event) is ModelCall:
-                if (event.model, event.at // _PRICE_PERIOD_SECONDS) not in self._checked:
-                    yield from self._announce(event.model, event.at)
+                asked = (event.model, event.provider, event.tier, event.at // _PRICE_PERIOD_SECONDS)
+                if asked not in self._checked:
+                    self._checked.add(asked)
+                    yield from self._announce(event.model, event.at, event.provider, event.tier)
             elif type(event) is Totals:
                 for model in event.by_model:
                     yield from self._announce(model, event.at)
@@ -50,48 +49,55 @@ class PriceList:
                 self._windows_from_agent.add(event.model)
             yield event
 
-    def _announce(self, model: str, at: float) -> Iterator[ModelDescribed]:
-        self._checked.add((model, at // _PRICE_PERIOD_SECONDS))
-        described = self.describe(model, at)
-        if self._rates.get(model) != described.rates:
-            self._rates[model] = described.rates
+    def _announce(
+        self, model: str, at: float, provider: str = "", tier: str = ""
+    ) -> Iterator[ModelDescribed]:
+        described = self.describe(model, at, provider, tier)
+        prices = (described.rates, described.search_fee, described.call_fee)
+        if self._announced.get((model, provider, tier)) != prices:
+            self._announced[model, provider, tier] = prices
             yield described
 
-    def describe(self, model: str, at: float) -> ModelDescribed:
-        own = self._overrides.get(model, ModelSettings())
-        info = _published(model) if model else None
-        listed_window = 0 if model in self._windows_from_agent or not info else info.context_window
-        return ModelDescribed(at, model, _rates(info, own, at), own.window or listed_window or 0)
+    def describe(self, model: str, at: float, provider: str = "", tier: str = "") -> ModelDescribed:
+        own = self._overrides.get(f"{provider}/{model}") or self._overrides.get(model, ModelSettings())
+        listing = listing_of(provider, model)
+        listed = listing.prices(tier, utc_time(at) if at else datetime.now(UTC))
+        window = 0 if model in self._windows_from_agent or not listing.info else listing.info.context_window
+        return ModelDescribed(
+            at,
+            model,
+            _rates(listed, own),
+            own.window or window or 0,
+            provider,
+            tier,
+            search_fee=_base(listed.get("web_searches_kcount") or 0) / 1000,
+            call_fee=_base(listed.get("requests_kcount") or 0) / 1000,
+            assumed=bool(listed) and listing.assumed and own.input is None and own.output is None,
+        )
+
+    def knows(self, model: str, at: float) -> bool:
+        """Whether anyone lists a price for a model that a command names."""
+        return any(self.describe(name, at).rates for name in (model, model.rpartition("/")[2]))
 
 
 def load_prices() -> None:
     """This takes a tenth of a second, which a live run must not spend while its agent is calling."""
-    _published("claude-sonnet-4-6")
+    listing_of("", "claude-sonnet-4-6")
 
 
-@cache
-def _published(model: str) -> "ModelInfo | None":
-    from genai_prices.data_snapshot import get_snapshot
-
-    name = model.rpartition("/")[2].removesuffix("[1m]")
-    for provider in (None, "aws", "openrouter"):
-        try:
-            return get_snapshot().find_provider_model(name, None, provider, None)[1]
-        except LookupError:
-            continue
-    return None
+def _base(price: Any) -> float:
+    return float(getattr(price, "base", price))
 
 
-def _rates(info: "ModelInfo | None", own: ModelSettings, at: float) -> tuple[Rates, ...]:
-    published = info.get_prices(utc_time(at) if at else datetime.now(UTC)) if info else None
+def _rates(listed: Mapping[str, Any], own: ModelSettings) -> tuple[Rates, ...]:
     steps: dict[str, dict[int, float]] = {}
     for name in ("input", "cache_read", "cache_write", "cache_write_1h", "output"):
         price = getattr(own, name)
         if price is None:
-            price = getattr(published, f"{name}_mtok", None)
+            price = listed.get(f"{name}_mtok")
         if price is not None:
             tiers = {tier.start: float(tier.price) for tier in getattr(price, "tiers", ())}
-            steps[name] = {-1: float(getattr(price, "base", price)), **tiers}
+            steps[name] = {-1: _base(price), **tiers}
     if "input" not in steps or "output" not in steps:
         return ()
     steps.setdefault("cache_read", steps["input"])

@@ -1,10 +1,7 @@
 """Count tokens with tiktoken, from the bundled vocabulary and never from the network."""
 
-import lzma
-from base64 import b64decode
 from collections.abc import Callable
 from functools import cache
-from importlib.resources import files
 
 _CHUNK_CHARACTERS = 8192  # tiktoken panics on very long runs of one character
 
@@ -16,6 +13,10 @@ def count_tokens(text: str) -> int:
 
 @cache
 def _encoder() -> Callable[[str], list[int]]:
+    import lzma
+    from base64 import b64decode
+    from importlib.resources import files
+
     import tiktoken
 
     vocabulary = lzma.decompress(files(__package__).joinpath("data/o200k_base.tiktoken.xz").read_bytes())
