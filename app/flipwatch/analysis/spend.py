@@ -1,14 +1,16 @@
 """Count every model call once, and price it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
+from math import inf
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from flipwatch.analysis.checkpoint import Copyable
+from flipwatch.analysis.reconciling import compare, with_share_of_cost
 from flipwatch.model.events import Accuracy, Estimate, ModelCall, ModelDescribed, Totals
 from flipwatch.model.usage import Usage
 
@@ -28,13 +30,14 @@ class Share(Struct, frozen=True):
     calls: int = 0
     usage: Usage = Usage()
     dollars: float | None = 0.0
+    known_dollars: float = 0.0
 
 
 def _share_of(charges: list[Charge]) -> Share:
     classes = zip(*[astuple(charge.call.usage) for charge in charges], strict=True)
     prices = [charge.dollars for charge in charges if charge.dollars is not None]
-    calls = len([charge for charge in charges if charge.call.id])
-    return Share(calls, Usage(*map(sum, classes)), sum(prices) if len(prices) == len(charges) else None)
+    calls, known = len([charge for charge in charges if charge.call.id]), sum(prices)
+    return Share(calls, Usage(*map(sum, classes)), known if len(prices) == len(charges) else None, known)
 
 
 class Spend(Copyable):
@@ -42,13 +45,15 @@ class Spend(Copyable):
         self.calls: list[Charge] = []
         self.usage = Usage()
         self.known_dollars = 0.0
-        self.unpriced: set[str] = set()
-        """Models that were used and have no known price."""
-        self.models: dict[str, ModelDescribed] = {}
+        self.windows: dict[str, int] = {}
+        self._prices: dict[tuple[str, str, str], ModelDescribed] = {}
+        self._unpriced: Counter[str] = Counter()
         self._estimate: Charge | None = None
         self._index: dict[str, int] = {}
         self._inexact: dict[str, ModelCall] = {}
         self._totals: dict[str, Totals] = {}
+        self._first_uncovered: dict[str, int] = {}
+        """For each session, the index of its first main call since its latest totals."""
         self._unlisted: dict[tuple[str, float], tuple[Charge, ...]] = {}
 
     @property
@@ -64,6 +69,11 @@ class Spend(Copyable):
     def call_count(self) -> int | None:
         """None where the source gives only sums or an estimate."""
         return None if self.usage and not self.calls else len(self.calls)
+
+    @property
+    def unpriced(self) -> set[str]:
+        """Models that were used and have no known price."""
+        return {model for model, charges in self._unpriced.items() if charges}
 
     @property
     def dollars(self) -> float | None:
@@ -104,55 +114,66 @@ class Spend(Copyable):
         return spent / (now - since) if start and now - since >= 1 else None
 
     def describe(self, news: ModelDescribed) -> None:
-        known = self.models.get(news.model, news)
-        rates, window = news.rates or known.rates, news.window or known.window
-        self.models[news.model] = replace(news, rates=rates, window=window)
+        if news.rates:
+            self._prices[news.model, news.provider, news.tier] = news
+        if news.window:
+            self.windows[news.model] = news.window
 
     def add_call(self, call: ModelCall, position: int) -> int:
         """Returns the call's index in `calls`."""
         if self._estimate:
             self._drop_estimate()
         index = self._index.setdefault(call.id, len(self.calls))
-        if index == len(self.calls):
-            self.calls.append(self._charge(call, position))
+        if index < len(self.calls):
+            self._revise(index, _merged(self.calls[index].call, call))
         else:
-            earlier = self.calls[index]
-            self._refund(earlier)
-            accuracy = "exact" if call.accuracy == "exact" else earlier.call.accuracy
-            call = replace(earlier.call, usage=earlier.call.usage | call.usage, accuracy=accuracy)
-            self.calls[index] = self._charge(call, earlier.position)
-            self._inexact.pop(call.id, None)
-        if call.accuracy != "exact":
-            self._inexact[call.id] = call
-        if (totals := self._totals.get(call.session)) and 0 < call.at <= totals.at:
-            self.add_totals(totals, position)  # the totals already held this call
+            self.calls.append(self._charge(call, position))
+            if call.accuracy != "exact":
+                self._inexact[call.id] = call
+        if totals := self._totals.get(call.session):
+            if call.kind == "main" and call.at > totals.at:
+                self._first_uncovered.setdefault(call.session, index)
+            if self._covers(totals, index) and (call.at or not totals.timed):
+                self._reconcile(totals, position)
         return index
 
     def add_totals(self, totals: Totals, position: int) -> None:
         if self._estimate:
             self._drop_estimate()
         self._totals[totals.session] = totals
-        listed: dict[str, Usage] = {}
-        for charge in self.calls:
-            call = charge.call
-            if call.session == totals.session and totals.since <= call.at <= totals.at:
-                listed[call.model] = listed.get(call.model, Usage()) + call.usage
-                if call.accuracy == "lower-bound" and call.model in totals.by_model:
-                    self._inexact.pop(call.id, None)
+        self._first_uncovered.pop(totals.session, None)
+        self._reconcile(totals, position)
+
+    def _covers(self, totals: Totals, index: int) -> bool:
+        call = self.calls[index].call
+        if call.session != totals.session or call.at < totals.since:
+            return False
+        return call.at <= totals.at or (
+            not totals.timed and index < self._first_uncovered.get(call.session, inf)
+        )
+
+    def _reconcile(self, totals: Totals, position: int) -> None:
+        """Charge what the totals hold beyond the calls that they cover, and nothing twice."""
+        covered = {
+            index: charge.call for index, charge in enumerate(self.calls) if self._covers(totals, index)
+        }
+        guessed = {index: call for index, call in covered.items() if call.accuracy == "estimated"}
+        unlisted, holds_all = compare(totals, [call for i, call in covered.items() if i not in guessed])
+        # Sums that are far below the estimates lack those calls too, and hold only some side call.
+        are_measured = 2 * _size(unlisted) > _size(guessed.values())
+        for index, call in covered.items():
+            if index in guessed and are_measured:
+                call = replace(call, usage=Usage(), context=call.prompt_size, accuracy="exact")
+            if totals.dollars and self.calls[index].dollars is None:
+                call = with_share_of_cost(call, totals)
+            if call is not covered[index]:
+                self._revise(index, call)
+            if call.accuracy == "lower-bound" and (holds_all or call.model in totals.by_model):
+                self._inexact.pop(call.id, None)
         for charge in self._unlisted.pop((totals.session, totals.since), ()):
             self._refund(charge)
-        # A gateway can answer under another name than the one that the agent asked for and sums under.
-        renamed = sum((usage for model, usage in listed.items() if model not in totals.by_model), Usage())
-        unlisted = []
-        for model, usage in sorted(totals.by_model.items(), key=lambda item: -item[1].context):
-            rest = usage - listed.get(model, Usage())
-            if model not in listed:
-                rest, renamed = rest - renamed, renamed - rest
-            if rest:
-                # Its calls' sizes are unknown, so it is priced at the base tier.
-                call = ModelCall(totals.at, "", totals.session, model, rest, "side", context=1)
-                unlisted.append(self._charge(call, position))
-        self._unlisted[totals.session, totals.since] = tuple(unlisted)
+        charges = (self._charge(with_share_of_cost(call, totals), position) for call in unlisted)
+        self._unlisted[totals.session, totals.since] = tuple(charges)
 
     def add_estimate(self, estimate: Estimate, position: int) -> None:
         if self._estimate or not self.measured:
@@ -161,19 +182,55 @@ class Spend(Copyable):
             self._estimate = self._charge(call, position)
 
     def _drop_estimate(self) -> None:
-        self._estimate, self.usage, self.unpriced = None, Usage(), set()
+        self._estimate, self.usage, self._unpriced = None, Usage(), Counter()
+
+    def _revise(self, index: int, call: ModelCall) -> None:
+        earlier = self.calls[index]
+        self._refund(earlier)
+        self.calls[index] = self._charge(call, earlier.position)
+        if call.accuracy == "exact":
+            self._inexact.pop(call.id, None)
+        else:
+            self._inexact[call.id] = call
 
     def _charge(self, call: ModelCall, position: int) -> Charge:
         self.usage += call.usage
-        described, size = self.models.get(call.model), call.prompt_size
-        for rates in reversed(described.rates if described else ()):
-            if size > rates.above:
-                dollars = rates.cost(call.usage)
-                self.known_dollars += dollars
-                return Charge(call, dollars, position)
-        self.unpriced.add(call.model)
-        return Charge(call, None, position)
+        dollars = _cost(call, self._prices.get((call.model, call.provider, call.tier)))
+        if dollars is None:
+            self._unpriced[call.model] += 1
+        else:
+            self.known_dollars += dollars
+        return Charge(call, dollars, position)
 
     def _refund(self, charge: Charge) -> None:
         self.usage -= charge.call.usage
-        self.known_dollars -= charge.dollars or 0.0
+        if charge.dollars is None:
+            self._unpriced[charge.call.model] -= 1
+        else:
+            self.known_dollars -= charge.dollars
+
+
+def _size(calls: Iterable[ModelCall]) -> int:
+    return sum(call.usage.context + call.usage.output for call in calls)
+
+
+def _merged(earlier: ModelCall, later: ModelCall) -> ModelCall:
+    """Two reports of one call. A measurement beats an estimate, whichever came first."""
+    if (earlier.accuracy == "estimated") != (later.accuracy == "estimated"):
+        measured = later if earlier.accuracy == "estimated" else earlier
+        earlier = replace(earlier, usage=measured.usage, accuracy=measured.accuracy)
+    else:
+        accuracy = "exact" if later.accuracy == "exact" else earlier.accuracy
+        earlier = replace(earlier, usage=earlier.usage | later.usage, accuracy=accuracy)
+    dollars = earlier.dollars if later.dollars is None else later.dollars
+    return replace(
+        earlier, provider=later.provider or earlier.provider, tier=later.tier or earlier.tier, dollars=dollars
+    )
+
+
+def _cost(call: ModelCall, prices: ModelDescribed | None) -> float | None:
+    if prices and (call.dollars is None or not prices.assumed):
+        for rates in reversed(prices.rates):
+            if rates.above < 0 or call.prompt_size > rates.above:
+                return rates.cost(call.usage) + prices.search_fee * call.usage.web_searches + prices.call_fee
+    return call.dollars

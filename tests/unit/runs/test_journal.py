@@ -38,6 +38,17 @@ def test_a_version_1_journal_opens_whole():
     assert {key: figures[key] for key in expected} == expected
 
 
+def test_a_version_1_journal_keeps_its_tiers_fees_and_logged_costs():
+    """Never regenerate this file either."""
+    path = VERSION_1.with_name("version-1-prices.jsonl")
+    events = list(read_journal(path).read(final=True))
+
+    spend = RunState().apply_all(events).spend
+
+    assert encode(events) == path.read_bytes().partition(b"\n")[2]
+    assert (spend.call_count, spend.usage.input, spend.dollars) == (3, 2500, pytest.approx(14))
+
+
 @given(st.integers(VERSION_1.read_bytes().index(b"\n"), VERSION_1.stat().st_size - 2))
 def test_a_journal_cut_anywhere_opens_up_to_its_last_whole_event(tmp_path, size):
     cut = tmp_path / "cut.jsonl"
