@@ -11,6 +11,7 @@ from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.contents import Contents, names_a_file
 from flipwatch.analysis.context import Context
 from flipwatch.analysis.edits.files import Files, Moment
+from flipwatch.analysis.paths import Paths
 from flipwatch.analysis.spend import Spend
 from flipwatch.model import events
 from flipwatch.model.events import Event, Outcome, Phase
@@ -46,6 +47,7 @@ class RunState(Copyable):
         """The version that the user chose for each file."""
         self.alerts: list[Alert] = []
         self.damaged_lines = 0
+        self._paths = Paths()
         self.spend = Spend()
         self.context = Context()
         self.contents = Contents()
@@ -78,15 +80,12 @@ class RunState(Copyable):
     @property
     def window(self) -> int | None:
         """The model's context window, unless the context has proved the listed one wrong."""
-        model = self.spend.models.get(self.context.model)
-        return model.window if model and model.window and model.window >= (self.context.peak or 0) else None
+        window = self.spend.windows.get(self.context.model)
+        return window if window and window >= (self.context.peak or 0) else None
 
     def relative(self, path: str) -> str:
-        """A path as the user knows it. Logs may come from Windows."""
-        root = self.cwd
-        if "\\" in root:
-            root, path = root.replace("\\", "/"), path.replace("\\", "/")
-        return path.removeprefix(root.rstrip("/") + "/" if root else "").removeprefix("./")
+        """A path as the user knows it."""
+        return self._paths.relative(path, self.cwd)
 
     def apply_all(self, stream: Iterable[Event]) -> "RunState":
         for event in stream:
@@ -197,7 +196,7 @@ class RunState(Copyable):
     def _edit(self, edit: events.Edit) -> None:
         if edit.id in self.files.edit_ids:
             return
-        path, spent = self.relative(edit.path), self.spent
+        path, spent = self._paths.learn(edit.path, self.cwd), self.spent
         moment = Moment(self.position, spent, len(self.spend.calls) - 1, self.activity.instruction)
         if alert := self.files.add(edit, path, moment):
             self._raise([replace(alert, action=self.limits.on_oscillation)])
