@@ -5,11 +5,13 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
+from flipwatch.logs.estimator import Estimator
 from flipwatch.logs.growing_file import Line
 from flipwatch.logs.transcript import EventBuilder
 from flipwatch.model.errors import UserError
@@ -34,19 +36,28 @@ class Decoder(EventBuilder, ABC, Generic[RowT]):
     """Parses a line into `RowT`, which should name only the fields that are used."""
     row_types: ClassVar[frozenset[str]] = frozenset()
     """Rows of these types are damaged if they do not parse; others are merely unknown."""
+    times_calls_at_end: ClassVar[bool] = False
+    """A call's time is that of a row after its reply. Otherwise it is the time of the reply's first row."""
 
     @abstractmethod
     def decode(self, row: RowT) -> Iterable[Event]:
         """Raise UserError for a format version that is not known."""
 
-    def companions(self) -> Iterable[Path]:
-        """Other files of the same session that exist by now, such as its subagents' logs."""
+    def companions(self, log: Path) -> Iterable[Path]:
+        """The files by now that belong to one of the main thread's logs, such as those of its subagents."""
         return ()
 
     def for_companion(self, path: Path) -> "Decoder[Any]":
         raise NotImplementedError
 
     def decode_lines(self, lines: Iterable[Line]) -> Iterator[Event]:
+        return self._estimator.fill(self.logged_events(lines))
+
+    @cached_property
+    def _estimator(self) -> Estimator:
+        return Estimator(self.times_calls_at_end)
+
+    def logged_events(self, lines: Iterable[Line]) -> Iterator[Event]:
         parse, decode = self.rows.decode, self.decode
         for line in lines:
             try:

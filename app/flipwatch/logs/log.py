@@ -1,8 +1,9 @@
 """Read a session's log from where the last read ended."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Protocol
@@ -33,11 +34,22 @@ class Log(Protocol):
 
 
 class JsonLinesLog:
-    """A JSON Lines file with its companions, merged by time."""
+    """A JSON Lines file with its companions, merged by time.
 
-    def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
-        self._main = _FollowedFile(path, new_decoder)
+    The main thread may go on in `sequels`, which one decoder reads in turn. `search` finds any later ones.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        new_decoder: Callable[[], Decoder[Any]],
+        sequels: Sequence[Path] = (),
+        search: Callable[[], Iterable[Path]] = tuple,
+    ) -> None:
+        self._main = self._follow(path, new_decoder)
         self._files = {path: self._main}
+        self._main_paths = [path]
+        self._next_sequels = chain([sequels], iter(search, None))
         self._left_to_a_child = False
 
     @property
@@ -59,16 +71,27 @@ class JsonLinesLog:
         self._left_to_a_child = unread > _READ_AHEAD_BYTES and can_read_ahead()
         return read_ahead(events) if self._left_to_a_child else events
 
+    def _follow(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> "FollowedFile":
+        return FollowedFile(path, new_decoder)
+
     def _read_files(self, final: bool) -> Iterator[Event]:
-        decoder = self._main.decoder
-        for path in decoder.companions():
+        self._find_files()
+        due = {path: file.read(final) for path, file in self._files.items() if file.source.changed() or final}
+        main = chain(*[due.pop(path) for path in self._main_paths if path in due])
+        return heapq.merge(main, *due.values(), key=attrgetter("at")) if due else main
+
+    def _find_files(self) -> None:
+        for path in next(self._next_sequels):
             if path not in self._files:
-                self._files[path] = _FollowedFile(path, partial(decoder.for_companion, path))
-        readers = [file.read(final) for file in self._files.values() if file.source.changed() or final]
-        return readers[0] if len(readers) == 1 else heapq.merge(*readers, key=attrgetter("at"))
+                self._files[path] = self._follow(path, lambda: self._main.decoder)
+                self._main_paths.append(path)
+        decoder = self._main.decoder
+        for path in chain.from_iterable(map(decoder.companions, self._main_paths)):
+            if path not in self._files:
+                self._files[path] = self._follow(path, partial(decoder.for_companion, path))
 
 
-class _FollowedFile:
+class FollowedFile:
     def __init__(self, path: Path, new_decoder: Callable[[], Decoder[Any]]) -> None:
         self._new_decoder = new_decoder
         self._told_until = 0.0
@@ -79,7 +102,7 @@ class _FollowedFile:
 
     def read(self, final: bool) -> Iterator[Event]:
         try:
-            if self.source.rewritten():
+            if self.source.offset and self.source.rewritten():
                 self._told_until = max(self._told_until, self.decoder.at)
                 self._start(self.source.path)
                 self.source.changed()

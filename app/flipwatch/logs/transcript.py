@@ -67,18 +67,31 @@ class EventBuilder:
 
     at = 0.0
     """The time of the latest row that had one."""
-    session = subagent = ""
+    session = subagent = provider = tier = ""
 
     def output(self, kind: OutputKind, text: str) -> events.Output:
         return output(self.at, kind, text, self.subagent)
 
     def model_call(
-        self, id: str, model: str, usage: Usage, kind: CallKind = "main", accuracy: Accuracy = "exact"
-    ) -> Iterator[Event]:
-        """Nothing, if the call used no tokens."""
-        if usage:
+        self,
+        id: str,
+        model: str,
+        usage: Usage,
+        kind: CallKind = "main",
+        accuracy: Accuracy = "exact",
+        dollars: float | None = None,
+    ) -> Iterator[events.ModelCall]:
+        """Nothing, if the call used no tokens and is not to be estimated."""
+        if usage or accuracy == "estimated":
             kind = "subagent" if self.subagent and kind == "main" else kind
-            yield events.ModelCall(self.at, id, self.session, model, usage, kind, self.subagent, accuracy)
+            who = (self.at, id, self.session, model)
+            yield events.ModelCall(
+                *who, usage, kind, self.subagent, accuracy, 0, self.provider, self.tier, dollars
+            )
+
+    def unmeasured_call(self, id: str, model: str, kind: CallKind = "main") -> Iterator[Event]:
+        """Yield this after a whole reply that reported zero usage. `Estimator` fills it in."""
+        return self.model_call(id, model, Usage(), kind, "estimated")
 
     def phase(self, phase: Phase) -> Iterable[Event]:
         """A run's phases, like its compactions, are those of its main thread."""

@@ -9,7 +9,7 @@ from flipwatch.agents.formats import recognise_file
 from flipwatch.logs import log
 from flipwatch.logs.read_ahead import read_ahead
 from flipwatch.model.errors import UserError
-from flipwatch.model.events import Tick
+from flipwatch.model.events import Damage, Output, Tick
 from flipwatch.processes.process_tree import is_alive
 from support.agent_trials import DATA
 from support.workbench import wait_until
@@ -40,6 +40,13 @@ def test_a_log_read_ahead_gives_the_same_events_once(agent, tmp_path, monkeypatc
 
     assert list(ahead.read(final=True)) == expected
     assert (list(ahead.read(final=True)), ahead.progress) == ([], 1)
+
+
+def test_odd_events_do_not_cost_their_neighbours():
+    odd_text = [Output(1, "reply", "\ud800")]
+
+    assert list(read_ahead(iter([Tick(1), Tick(-1), Tick(2)]))) == [Tick(1), Damage(0), Tick(2)]
+    assert list(read_ahead(iter(odd_text))) == odd_text
 
 
 def test_an_error_in_the_child_is_raised_in_the_parent():
