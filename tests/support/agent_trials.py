@@ -12,6 +12,7 @@ import psutil
 from flipwatch.agents.formats import recognise_file
 from flipwatch.agents.launchers import recognise_command
 from flipwatch.analysis.state import RunState
+from flipwatch.runs.feed import open_replay
 
 DATA = Path(__file__).parents[1] / "data"
 ODD_VALUES = (
@@ -43,6 +44,11 @@ def events_in(path, kind=object):
 
 def state_of(path):
     return RunState().apply_all(events_in(path))
+
+
+def priced_state_of(source):
+    """Of a file or an id, as a report has it."""
+    return RunState().apply_all(open_replay(str(source)).read(final=True))
 
 
 def edit_counts(state):

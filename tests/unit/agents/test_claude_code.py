@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from flipwatch.agents.claude_code.launcher import ClaudeCode
@@ -16,7 +14,6 @@ from support.agent_trials import (
     write_rows,
 )
 
-CASES = sorted(DATA.glob("claude-code/*/expect.json"))
 CAPTURES = DATA / "claude-code/captures"
 OWN_COMMAND = "<command-name>/fix</command-name>\n<command-args>12</command-args>"
 CLAUDE = ClaudeCode()
@@ -25,19 +22,6 @@ CLAUDE = ClaudeCode()
 def reply(id, stop_reason="end_turn", **usage):
     message = {"id": id, "model": "claude-sonnet-4-6", "stop_reason": stop_reason, "usage": usage}
     return {"type": "assistant", "sessionId": "s", "message": message}
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.parent.name)
-def test_each_known_trap_gives_the_right_figures(case):
-    expected = json.loads(case.read_text())
-
-    state = state_of(case.parent / expected.pop("log"))
-
-    found = {
-        name: getattr(state.spend.usage, name) for name in ("input", "cache_read", "cache_write", "output")
-    }
-    context = {"context_last": state.context.last, "context_peak": state.context.peak}
-    assert {"calls": state.spend.call_count, **found, **context} == expected
 
 
 @pytest.mark.parametrize(

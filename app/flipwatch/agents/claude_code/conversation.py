@@ -3,57 +3,30 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec import Raw, Struct, field
+from msgspec.structs import replace
 
+from flipwatch.agents.claude_code.replies import CallIds, Reply
+from flipwatch.agents.claude_code.usage import ApiUsage, ModelTotals
 from flipwatch.agents.tools import Call, ToolTable, ToolTracker
 from flipwatch.diffs.edits import change_in_hunk, edit_of
 from flipwatch.logs import transcript
-from flipwatch.logs.decoder import Decoder
+from flipwatch.logs.decoder import Decoder, parser_with_defaults
 from flipwatch.model.events import Accuracy, CallKind, Change, Edit, Event, ModelCall, SessionStarted
-from flipwatch.model.usage import Count, Usage
+from flipwatch.model.usage import Count, Usage, tier_named
 
+_INTERRUPTION = "[Request interrupted"
 _INJECTED = (
     *("<system-reminder>", "<task-notification>", "<local-command-", "<bash-", "<ide_"),
     "<command-name>",  # a built-in command, such as /clear
-    "[Request interrupted",
+    _INTERRUPTION,
 )
+_HOOK_STOP = "msg_hook_"
 _COMMAND_PART = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
-
-
-class CacheCreation(Struct, gc=False):
-    ephemeral_1h_input_tokens: Count | None = 0
-
-
-class ApiUsage(Struct, gc=False):
-    input_tokens: Count | None = 0
-    cache_read_input_tokens: Count | None = 0
-    cache_creation_input_tokens: Count | None = 0
-    output_tokens: Count | None = 0
-    cache_creation: CacheCreation | None = None
-    iterations: list[ApiUsage] | None = None
-    type: str = "message"
-    model: str | None = None
-
-    def classes(self) -> Usage:
-        write = self.cache_creation_input_tokens or 0
-        long_lived = self.cache_creation and self.cache_creation.ephemeral_1h_input_tokens
-        fresh, read = self.input_tokens or 0, self.cache_read_input_tokens or 0
-        return Usage(fresh, read, write, self.output_tokens or 0, min(long_lived or 0, write))
-
-
-class ModelTotals(Struct, rename="camel", gc=False):
-    input_tokens: Count = 0
-    cache_read_input_tokens: Count = 0
-    cache_creation_input_tokens: Count = 0
-    output_tokens: Count = 0
-    context_window: Count = 0
-
-    def classes(self) -> Usage:
-        read, write = self.cache_read_input_tokens, self.cache_creation_input_tokens
-        return Usage(self.input_tokens, read, write, self.output_tokens)
 
 
 class Block(Struct, gc=False):
@@ -75,6 +48,11 @@ class Message(Struct, gc=False):
     stop_reason: str | None = None
     usage: ApiUsage | None = None
 
+    @property
+    def is_from_a_model(self) -> bool:
+        """Claude Code writes some replies itself: notices, and a hook's stop."""
+        return self.model != "<synthetic>" and not (self.id and self.id.startswith(_HOOK_STOP))
+
 
 class PatchHunk(Struct, rename="camel", gc=False):
     lines: list[str]
@@ -86,14 +64,23 @@ class EditResult(Struct, rename="camel", gc=False):
     structured_patch: list[PatchHunk] = []
 
 
+class SearchResult(Struct, rename="camel", gc=False):
+    search_count: Count = 0
+
+
+class Identity(Struct, rename="camel", gc=False):
+    model_id: str = ""
+
+
 class Attachment(Struct, gc=False):
-    """A `queued_command` with its prompt, or a `model_call`: one row for the request, one for the reply."""
+    """A `queued_command`, the `model` in use, or a `model_call`, whose request and reply have a row each."""
 
     type: str = ""
     source: object = None
     sent: Message | None = None
     came: Message | None = None
     prompt: str | list[Block] | None = None
+    identity: Identity | str | None = None
 
 
 class Progress(Struct, gc=False):
@@ -117,6 +104,10 @@ class Row(Struct, rename="camel", gc=False):
     model_usage: dict[str, ModelTotals] = {}
     # Only in the session log
     session_id: str | None = None
+    request_id: str | None = None
+    request_session_id: str | None = None
+    is_api_error_message: bool | None = False
+    has_unknown_model_cost: bool | None = None
     agent_id: str | None = None
     is_sidechain: bool | None = False
     is_meta: bool | None = False
@@ -135,7 +126,7 @@ class Row(Struct, rename="camel", gc=False):
     usage: ApiUsage | None = None
 
 
-_edit_result = msgspec.json.Decoder(EditResult | str | list[object] | None).decode
+_edit_result, _search_result = parser_with_defaults(EditResult), parser_with_defaults(SearchResult)
 
 
 class Tools(ToolTracker[Raw]):
@@ -154,9 +145,7 @@ class Tools(ToolTracker[Raw]):
     )
 
     def edits(self, at: float, id: str, call: Call, details: Raw) -> Iterator[Edit]:
-        path, result = self.table.path(call.given), _edit_result(details) if details else None
-        if not isinstance(result, EditResult):
-            result = EditResult()
+        path, result = self.table.path(call.given), _edit_result(details) if details else EditResult()
         if result.structured_patch:
             changes = [change_in_hunk(hunk.lines, hunk.new_start) for hunk in result.structured_patch]
         elif result.type == "create":
@@ -171,8 +160,14 @@ class Conversation(Decoder[Row]):
     row_types = frozenset({"assistant", "user", "result", "cost-state"})
     RETRY_NOTICE = "The model call failed and is being retried."
 
-    def __init__(self) -> None:
-        self._latest_reply: tuple[str, ApiUsage | None, bool] | None = None
+    def __init__(self, ids: CallIds | None = None) -> None:
+        self.ids = ids or CallIds()
+        self.main_prompts = 0
+        """The sizes of all the main thread's prompts, added up."""
+        self._replies: defaultdict[str, Reply] = defaultdict(Reply)
+        self._unmeasured: dict[str, ModelCall] = {}
+        """By thread, a reply with zero usage so far. A later row of it may still bring the counts."""
+        self._searches: set[str] = set()
         self._tools = Tools()
         self._unnamed_replies = 0
 
@@ -181,49 +176,100 @@ class Conversation(Decoder[Row]):
         return SessionStarted(self.at, session, "claude-code", row.cwd or "")
 
     def reply(self, row: Row, message: Message, subagent: str) -> Iterator[Event]:
-        """One reply is several rows, one for each block, and each repeats the usage."""
-        if message.model == "<synthetic>":
+        if not message.is_from_a_model:
+            unmeasured = self.end_reply(subagent)
+            yield from unmeasured if self._replies[subagent].is_answered else ()  # or else it was cut off
             yield transcript.output(self.at, "notice", text_of(message.content), subagent)
             return
-        id, final = message.id or row.uuid or self._unnamed(), message.stop_reason is not None
-        if message.usage and (reply := (id, message.usage, final)) != self._latest_reply:
-            self._latest_reply = reply
-            yield from self.calls(id, message.model or "", message.usage, final, subagent)
+        final = message.stop_reason is not None
+        if message.usage:
+            id = message.id or row.uuid or self._unnamed()
+            yield from self.calls(id, message.model or "", message.usage, final, subagent, row.request_id)
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "tool_use":
                 yield self._tools.start(self.at, block.id, block.name, block.input, subagent)
+                if block.name == "WebSearch":
+                    self._searches.add(block.id)
             elif block.text:
                 yield transcript.output(self.at, "reply", block.text, subagent)
             elif block.thinking:
                 yield transcript.output(self.at, "thinking", block.thinking, subagent)
+        if self._unmeasured and row.is_api_error_message:
+            self._unmeasured.pop(subagent, None)
+        elif self._unmeasured and final:
+            yield from self.end_reply(subagent)
 
     def _unnamed(self) -> str:
         self._unnamed_replies += 1
         return f"{self.session}:{self._unnamed_replies}"
 
-    def calls(self, id: str, model: str, usage: ApiUsage, final: bool, subagent: str) -> Iterator[ModelCall]:
+    def calls(
+        self, id: str, model: str, usage: ApiUsage, final: bool, subagent: str, request: str | None = None
+    ) -> Iterable[ModelCall]:
+        reply = self._replies[subagent]
+        goes_on = id == reply.message_id
+        if goes_on and reply.call and usage == reply.reported and final == reply.is_final:
+            return ()
+        counts = usage.classes()
+        size = counts.context
+        ended: tuple[ModelCall, ...] = ()
+        if goes_on and reply.goes_on_in(request, size):
+            grown = max(size - reply.prompt_size, 0)
+            reply.prompt_size, reply.reported, reply.is_final = reply.prompt_size + grown, usage, final
+            self.ids.note_size(reply)
+        else:
+            ended, grown = self.end_reply(subagent) if self._unmeasured else (), size
+            reply = self._replies[subagent] = Reply(
+                id, request, self.ids.id_for(id, size), size, usage, final
+            )
+        self.main_prompts += 0 if subagent else grown
+        kind: CallKind = "subagent" if subagent else "main"
         accuracy: Accuracy = "exact" if final else "lower-bound"
-        for number, part in enumerate(usage.iterations or (usage,)):
-            kind: CallKind = "subagent" if subagent else "main"
-            if part.type != "message":
-                kind = "compaction" if part.type == "compaction" else "side"
-            if counts := part.classes():
-                call_id, name = f"{id}:{number}" if number else id, part.model or model
-                yield ModelCall(self.at, call_id, self.session, name, counts, kind, subagent, accuracy)
+        tier = tier_named(usage.speed, usage.service_tier)
+        call = ModelCall(
+            self.at, reply.call_id, self.session, model, counts, kind, subagent, accuracy, 0, "", tier
+        )
+        if size or counts or usage.iterations:
+            reply.call = call
+            if self._unmeasured:
+                self._unmeasured.pop(subagent, None)
+            return ended + (tuple(usage.split(call)) if usage.iterations else (call,))
+        if not reply.call:
+            self._unmeasured.setdefault(subagent, replace(call, accuracy="estimated"))
+        return ended
+
+    def end_reply(self, subagent: str = "") -> tuple[ModelCall, ...]:
+        """The thread's latest reply is complete. If it never had counts, they are to be estimated."""
+        call = self._unmeasured.pop(subagent, None)
+        return (call,) if call else ()
 
     def user_turn(self, row: Row, message: Message, subagent: str) -> Iterator[Event]:
-        blocks = message.content if isinstance(message.content, list) else ()
-        results = [block for block in blocks if block.type == "tool_result"]
-        for block in results:
-            text, details = text_of(block.content), row.tool_use_result or row.stream_tool_use_result
-            yield from self._tools.finish(self.at, block.tool_use_id, text, bool(block.is_error), details)
-        if not (results or subagent or row.is_meta or row.is_compact_summary or row.is_synthetic):
+        reply = self._replies[subagent]
+        reply.is_answered = True
+        has_results = False
+        for block in message.content if isinstance(message.content, list) else ():
+            if block.type == "tool_result":
+                has_results, id = True, block.tool_use_id
+                text, details = text_of(block.content), row.tool_use_result or row.stream_tool_use_result
+                yield from self._tools.finish(self.at, id, text, bool(block.is_error), details)
+                if id in self._searches and details and reply.call:
+                    yield from _with_searches(reply, reply.call, _search_result(details).search_count)
+        if self._unmeasured and text_of(message.content).startswith(_INTERRUPTION):
+            self._unmeasured.pop(subagent, None)
+        if not (has_results or subagent or row.is_meta or row.is_compact_summary or row.is_synthetic):
             yield from self.prompt(message.content)
 
     def prompt(self, content: str | list[Block] | None) -> Iterator[Event]:
         texts = [block.text for block in content] if isinstance(content, list) else [content or ""]
         if typed := [text for text in texts if text.strip() and not text.lstrip().startswith(_INJECTED)]:
             yield transcript.prompt(self.at, "\n".join(map(_as_typed, typed)))
+
+
+def _with_searches(reply: Reply, call: ModelCall, count: int) -> Iterator[ModelCall]:
+    """The tool makes a call of its own, which only the closing sums hold. Its fees are known at once."""
+    if count:
+        reply.call = replace(call, usage=Usage(web_searches=call.usage.web_searches + count))
+        yield reply.call
 
 
 def _as_typed(text: str) -> str:

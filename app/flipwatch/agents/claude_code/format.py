@@ -1,10 +1,12 @@
 """Claude Code's logs: how to recognise one, and where they are kept."""
 
 import glob
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from flipwatch.agents.claude_code import store
 from flipwatch.agents.claude_code.session_log import SessionLog
 from flipwatch.agents.claude_code.stream import Stream
 from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in
@@ -14,6 +16,7 @@ class ClaudeCodeFormat(LogFormat):
     name = "claude-code"
     log_decoder = SessionLog
     stream_decoder = Stream
+    spans_files = True
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         kind = row.get("type")
@@ -23,10 +26,22 @@ class ClaudeCodeFormat(LogFormat):
             return "log"
         return "log" if kind in ("queue-operation", "api-request-route", "file-history-snapshot") else None
 
+    def files_of(self, log: Path) -> list[Path]:
+        return store.namesakes(log)
+
     def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
-        for path in config_folder(environment).glob(f"projects/*/{glob.escape(wanted) or '*'}.jsonl"):
+        logs: defaultdict[str, list[Path]] = defaultdict(list)
+        for path in (
+            config_folder(environment).absolute().glob(f"projects/*/{glob.escape(wanted) or '*'}.jsonl")
+        ):
             if not path.name.startswith("agent-"):  # older versions keep subagents here too
-                yield self.session(path.stem, path)
+                logs[path.stem].append(path)
+        for id, files in logs.items():
+            yield self.session(id, max(files, key=store.size_of), store.in_order(files))
+
+    def subagents(self, environment: Environment) -> Iterator[Session]:
+        for path in config_folder(environment).glob("projects/**/agent-*.jsonl"):
+            yield self.session(path.stem.removeprefix("agent-"), path)
 
 
 def config_folder(environment: Environment) -> Path:
