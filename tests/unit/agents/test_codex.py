@@ -287,3 +287,31 @@ def test_an_interactive_session_is_resumed_with_the_options_that_exec_accepts():
     resumed = CODEX.unattended_resume(command("codex --no-daemon -a never -s read-only old"), "abc", "sum")
 
     assert shlex.join(resumed.argv) == "codex exec -s read-only --skip-git-repo-check resume abc sum"
+
+
+def test_each_call_has_the_tier_in_force_and_the_searches_that_it_made(tmp_path):
+    def row(type, /, **payload):
+        return {"type": type, "payload": payload}
+
+    def tier(name):
+        return row("event_msg", type="thread_settings_applied", thread_settings={"service_tier": name})
+
+    first, second = (row("token_usage_record", response_id=id, usage={"input_tokens": 5}) for id in "ab")
+    actions = [
+        row("response_item", type="web_search_call", action={"type": a}) for a in ("search", "open_page")
+    ]
+    rows = [
+        row("session_meta", id="t", model_provider="azure"),
+        tier("priority"),
+        *actions,
+        first,
+        tier(None),
+        second,
+    ]
+
+    calls = [charge.call for charge in state_of(write_rows(tmp_path / "log.jsonl", rows)).spend.calls]
+
+    assert [(c.provider, c.tier, c.usage.web_searches) for c in calls] == [
+        ("azure", "priority", 1),
+        ("azure", "", 0),
+    ]

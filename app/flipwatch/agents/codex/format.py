@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from flipwatch.agents.codex import store
-from flipwatch.agents.codex.rollout import Rollout
-from flipwatch.agents.codex.stream import Stream
 from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in
+from flipwatch.logs.decoder import Decoder
 
 _LOG_ROWS = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
 _STREAM_ROWS = ("thread.started", "turn.started", "turn.completed", "item.started", "item.completed")
@@ -15,17 +14,38 @@ _STREAM_ROWS = ("thread.started", "turn.started", "turn.completed", "item.starte
 
 class CodexFormat(LogFormat):
     name = "codex"
-    log_decoder = Rollout
-    stream_decoder = Stream
+    spans_files = True
+
+    def log_decoder(self, path: Path) -> Decoder[Any]:
+        from flipwatch.agents.codex.rollout import Rollout
+
+        return Rollout(path)
+
+    def stream_decoder(self) -> Decoder[Any]:
+        from flipwatch.agents.codex.stream import Stream
+
+        return Stream()
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         if row.get("type") in _LOG_ROWS and isinstance(row.get("payload"), dict):
             return "log"
         return "stream" if row.get("type") in _STREAM_ROWS else None
 
+    def files_of(self, log: Path) -> list[Path]:
+        return store.segments_of(log)
+
     def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
+        return self._stored(environment, wanted, subagents=False)
+
+    def subagents(self, environment: Environment) -> Iterator[Session]:
+        return self._stored(environment, "", subagents=True)
+
+    def _stored(self, environment: Environment, wanted: str, subagents: bool) -> Iterator[Session]:
         home = Path(environment.get("CODEX_HOME") or home_in(environment) / ".codex")
-        for day in store.days(home / "sessions", wanted):
-            for thread in store.threads_in(day, wanted):
-                if not thread.is_subagent:
-                    yield self.session(thread.id, thread.path)
+        threads = (
+            each
+            for folder in store.folders(home.absolute(), wanted)
+            for each in store.threads_in(folder, wanted)
+        )
+        for id, files in store.segments(each for each in threads if each.is_subagent == subagents).items():
+            yield self.session(id, files[-1], files)

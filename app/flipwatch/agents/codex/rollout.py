@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,16 +11,17 @@ from typing import Any, ClassVar
 import msgspec
 
 from flipwatch.agents.codex import store, tools
-from flipwatch.agents.codex.rows import Block, FileChange, Payload, Row, created_at, text_of
+from flipwatch.agents.codex.rows import Block, FileChange, Payload, Row, TokenUsage, created_at, text_of
 from flipwatch.diffs.edits import Writes
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
 from flipwatch.model.events import CallKind, Event, ModelDescribed, SessionStarted
-from flipwatch.model.usage import Usage
+from flipwatch.model.usage import Usage, tier_named
 
 _COPYING_SECONDS = 1.0
 _INJECTED = ("<environment_context>", "<user_instructions>", "<subagent_notification>", "<turn_aborted>")
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:\n"
+_NOT_A_SEARCH = re.compile(r'"type":\s*"(?:open_page|find_in_page)"')
 _content = msgspec.json.Decoder(str | list[Block] | None).decode
 
 
@@ -58,11 +60,12 @@ class Rollout(Decoder[Row]):
 
     rows = msgspec.json.Decoder(Row)
     row_types = frozenset({"session_meta", "token_usage_record", "event_msg", "response_item"})
+    times_calls_at_end = True
 
     def __init__(self, path: Path, main: Rollout | None = None) -> None:
         self._path, self._main = path, main
         self._model = self._cwd = self._last_text = ""
-        self._window = 0
+        self._window = self._searches = 0
         self._described = ("", 0)
         self._open_calls: dict[str, tools.Call] = {}
         self._failed_calls: set[str] = set()
@@ -80,8 +83,8 @@ class Rollout(Decoder[Row]):
             self.subagent = f"{meta.agent_nickname or 'subagent'} {self._thread[-8:]}"
             self.session = main.id if (main := store.thread_in(self._main._path)) else ""
 
-    def companions(self) -> Iterable[Path]:
-        return store.subagents_of(self._path)
+    def companions(self, log: Path) -> Iterable[Path]:
+        return store.subagents_of(log)
 
     def for_companion(self, path: Path) -> Rollout:
         return Rollout(path, self)
@@ -91,7 +94,7 @@ class Rollout(Decoder[Row]):
         if not payload or not (handle := self._HANDLERS.get((row.type, payload.type))):
             return ()
         self.at = transcript.epoch_seconds(row.timestamp, self.at)
-        if row.type in ("session_meta", "turn_context"):
+        if row.type in ("session_meta", "turn_context") or payload.thread_settings:
             return handle(self, payload)
         if self._inheritance.has_parent and self._inheritance.covers(row, payload, self.at):
             if payload.info and payload.info.total_token_usage:
@@ -108,7 +111,7 @@ class Rollout(Decoder[Row]):
             self._inheritance.parent_follows()
             return
         self._begin(meta)
-        self._cwd = meta.cwd or ""
+        self._cwd, self.provider = meta.cwd or "", meta.model_provider or ""
         if not self._main:
             self.session = meta.id
             created = meta.timestamp if isinstance(meta.timestamp, str) else None
@@ -116,6 +119,13 @@ class Rollout(Decoder[Row]):
 
     def _turn_context(self, context: Payload) -> Iterable[Event]:
         self._model, self._cwd = context.model or self._model, context.cwd or self._cwd
+        self.tier = tier_named(context.service_tier or self.tier)
+        return ()
+
+    def _settings(self, event: Payload) -> Iterable[Event]:
+        if settings := event.thread_settings:
+            self.provider = settings.model_provider_id or self.provider
+            self.tier = tier_named(settings.service_tier)
         return ()
 
     def _turn_started(self, turn: Payload) -> Iterable[Event]:
@@ -150,6 +160,8 @@ class Rollout(Decoder[Row]):
         if self._has_records or not (info := count.info):
             return ()
         self._window = info.model_context_window or self._window
+        if info.last_token_usage == TokenUsage():
+            return self._call(f"{self._thread}:{self.at}:{self._replies}", Usage(), "main")
         if not (latest := info.total_token_usage or info.last_token_usage):
             return ()
         before, self._total = self._total, latest.classes()
@@ -161,7 +173,9 @@ class Rollout(Decoder[Row]):
         return self._call(f"{self._thread}:{self.at}:{self._total.context}", usage, "main")
 
     def _call(self, id: str, usage: Usage, kind: CallKind) -> Iterator[Event]:
-        yield from self.model_call(id, self._model, usage, kind)
+        if usage and self._searches:
+            usage, self._searches = usage + Usage(web_searches=self._searches), 0
+        yield from self.model_call(id, self._model, usage, kind, "exact" if usage else "estimated")
         if usage and self._window and (self._model, self._window) != self._described:
             self._described = self._model, self._window
             yield ModelDescribed(self.at, self._model, window=self._window)
@@ -227,6 +241,7 @@ class Rollout(Decoder[Row]):
             self.at, id, call.name, call.kind, call.target, given.encode(), self.subagent
         )
         if row.type == "web_search_call":  # the provider runs it, and no result is logged
+            self._searches += not _NOT_A_SEARCH.search(given)
             yield transcript.tool_result(self.at, id, "", False)
         else:
             self._open_calls[id] = call
@@ -264,6 +279,7 @@ class Rollout(Decoder[Row]):
         ("compacted", ""): _compacted,
         ("token_usage_record", ""): _record,
         ("event_msg", "token_count"): _count,
+        ("event_msg", "thread_settings_applied"): _settings,
         ("event_msg", "task_started"): _turn_started,
         ("event_msg", "task_complete"): _turn_ended,
         ("event_msg", "turn_aborted"): _turn_ended,

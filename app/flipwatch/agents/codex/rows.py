@@ -12,6 +12,7 @@ class TokenUsage(Struct, gc=False):
     cached_input_tokens: Count | None = 0
     cache_write_input_tokens: Count | None = 0
     output_tokens: Count | None = 0
+    total_tokens: Count | None = 0
 
     def classes(self) -> Usage:
         read, write = self.cached_input_tokens or 0, self.cache_write_input_tokens or 0
@@ -43,6 +44,11 @@ class Item(Struct, gc=False):
     changes: dict[str, FileChange] | None = None
 
 
+class ThreadSettings(Struct, gc=False):
+    model_provider_id: str | None = None
+    service_tier: str | None = None
+
+
 class Payload(Struct, gc=False):
     """Every kind of payload in one, so that a line is parsed once."""
 
@@ -52,6 +58,8 @@ class Payload(Struct, gc=False):
     timestamp: object = None
     cwd: str | None = None
     model: str | None = None
+    model_provider: str | None = None
+    service_tier: str | None = None
     source: object = None
     forked_from_id: str | None = None
     parent_thread_id: str | None = None
@@ -63,6 +71,7 @@ class Payload(Struct, gc=False):
     usage: TokenUsage | None = None
     # event_msg
     turn_id: str | None = None
+    thread_settings: ThreadSettings | None = None
     model_context_window: Count | None = None
     info: TokenCount | None = None
     item: Item | None = None
