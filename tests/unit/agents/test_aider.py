@@ -92,3 +92,29 @@ def test_spoilt_rows_are_counted_and_never_raise():
     path = CAPTURE / "analytics.jsonl"
 
     assert fold_with_each_field_spoilt(AIDER.format.log_decoder(path), path).damaged_lines
+
+
+def test_only_the_calls_after_an_architects_plan_are_the_editors(tmp_path):
+    call = "> Tokens: 10 sent, 5 received."
+    lines = [
+        "> Aider v0.86.2",
+        "> Main model: big with architect edit format",
+        "> Editor model: small with diff",
+    ]
+    lines += ["#### Fix it.", call, "> Add file to the chat? (Y)es/(N)o [Yes]: y", call, call, call]
+    lines += ["#### /ask Why?", "#### And how?", call, call, "#### Again.", call, call]
+    (history := tmp_path / "history.md").write_text("\n".join(lines))
+
+    models = [charge.call.model for charge in state_of(history).spend.calls]
+
+    assert models == ["big", "big", "small", "small", "big", "big", "big", "small"]
+
+
+@pytest.mark.parametrize("between", [" ", "\n> "])
+def test_its_own_cost_prices_an_unlisted_model(tmp_path, between):
+    text = f"> Aider v0.86.2\n> Tokens: 10 sent, 5 received.{between}Cost: $0.25 message, $3.00 session.\n"
+    (history := tmp_path / "history.md").write_text(text)
+
+    spend = state_of(history).spend
+
+    assert (spend.call_count, spend.dollars) == (1, 0.25)

@@ -153,3 +153,31 @@ def test_a_successor_keeps_its_mode_and_a_follow_up_is_headless(given, successor
     assert (
         shlex.join(GEMINI.unattended_resume(original, "abc", "sum").argv) == "gemini -y --resume abc -p sum"
     )
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_older_chats_with_sorted_keys_are_one_session_with_its_subagent(home, indent):
+    (chats := home / ".gemini/tmp/project/chats").mkdir(parents=True)
+    for chat in (DATA / "gemini-cli/json-subagent/chats").iterdir():
+        (chats / chat.name).write_text(
+            json.dumps(json.loads(chat.read_text()), sort_keys=True, indent=indent)
+        )
+
+    (session,) = GEMINI.format.sessions({"HOME": str(home)})
+
+    state = state_of(session.path)
+    assert (state.spend.call_count, state.context.last, len(state.sessions)) == (6, 24_000, 1)
+
+
+@pytest.mark.parametrize(
+    ("started", "kind"), [("2026-01-01T09:05", "subagent"), ("2026-01-01T09:30", "main")]
+)
+def test_a_chat_of_no_kind_is_a_subagents_if_it_starts_while_the_first_is_at_work(tmp_path, started, kind):
+    header = {"sessionId": "12345678-9", "projectHash": "p", "lastUpdated": "2026-01-01T09:10"}
+    for name, start in (("a", "2026-01-01T09:00"), ("b", started)):
+        chat = header | {"startTime": start, "messages": [reply(name)]}
+        (tmp_path / f"session-{name}-12345678.json").write_text(json.dumps(chat, indent=2))
+
+    calls = events_in(tmp_path / "session-a-12345678.json", ModelCall)
+
+    assert {call.id: call.kind for call in calls} == {"a": "main", "b": kind}

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 
 import psutil
 import pytest
@@ -156,3 +157,25 @@ def test_commands():
     assert PI.fresh(given).with_prompt("go on").argv == [*start, "@spec.md", "go on"]
     assert PI.unattended_resume(given, "s", "sum up").argv == [*start, "--session", "s", "-p", "sum up"]
     assert (PI.model_in(given), PI.model_in(command("pi --model sonnet"))) == ("claude-opus-4-5", None)
+
+
+@pytest.mark.parametrize("lost", ["", "run-0", "*"])
+def test_each_subagent_counts_once_from_its_log_or_else_from_its_sums(tmp_path, lost):
+    (log,) = shutil.copytree(DATA / "pi/subagents", tmp_path / "moved").glob("*.jsonl")
+    for child in log.parent.glob(f"*/*/{lost}/session.jsonl") if lost else ():
+        child.unlink()
+
+    state = state_of(log)
+
+    assert (state.spend.usage, state.context.peak) == (Usage(37, 164_000, 77_000, 2800), 9504)
+    assert len(state.activity.prompts) == len(state.sessions) == 1
+
+
+def test_its_own_cost_prices_an_unlisted_model(tmp_path):
+    usage = {"input": 100, "cost": {"total": 0.25}}
+    message = {"role": "assistant", "provider": "mine", "model": "unlisted", "usage": usage}
+    log = write_rows(
+        tmp_path / "log.jsonl", [{"type": "message", "timestamp": "2026-01-01", "message": message}]
+    )
+
+    assert state_of(log).spend.dollars == 0.25

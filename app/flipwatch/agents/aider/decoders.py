@@ -1,69 +1,24 @@
 """Decode what aider prints, which it also copies to its chat history, and its analytics log."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct, field
 
+from flipwatch.agents.aider.dialogue import USER, VERSION, Dialogue, Reply, as_printed
 from flipwatch.agents.stored import first_bytes
 from flipwatch.diffs.edits import edit_of
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder
 from flipwatch.logs.growing_file import GrowingFile, Line, LineSplitter
 from flipwatch.model.events import Accuracy, Event, ModelCall, PhaseChanged, SessionStarted
-from flipwatch.model.usage import Count, Usage
+from flipwatch.model.usage import Count, Usage, logged_dollars
 
-_NUMBER = r"(\d{1,9}(?:\.\d)?k?)"
-_TOKENS = re.compile(
-    rf"Tokens: {_NUMBER} sent(?:, {_NUMBER} cache write)?(?:, {_NUMBER} cache hit)?, {_NUMBER} received"
-)
-_MODEL = re.compile(r"(?:Main model|Model): (\S+) with ")
-_VERSION = re.compile(r"Aider v\d")
-_ROUNDED_FROM = 1000
 _BYTES_TO_SNIFF = 4096
 _EDIT = "Applied edit to "
-_NEW_CHAT = "# aider chat started at "
-_USER = "#### "
-
-
-class Report(NamedTuple):
-    """One `Tokens:` line. Counts of 1,000 and more are rounded."""
-
-    sent: int
-    cache_write: int
-    cache_hit: int
-    received: int
-
-    @classmethod
-    def parse(cls, notice: str) -> "Report | None":
-        match = _TOKENS.match(notice)
-        return cls(*[_number(text) for text in match.groups("0")]) if match else None
-
-    def split(self, sent: int, received: int) -> Usage:
-        read = min(self.cache_hit, sent)
-        write = min(self.cache_write, sent - read)
-        return Usage(sent - read - write, read, write, received)
-
-
-class Reply(NamedTuple):
-    report: Report
-    model: str
-    is_exact: bool
-    """Not so if it was streamed, which aider only estimates, or if the cache's share is rounded."""
-
-
-def _number(text: str) -> int:
-    return round(float(text[:-1]) * 1000) if text.endswith("k") else round(float(text))
-
-
-def _as_printed(count: int) -> int:
-    if count < _ROUNDED_FROM:
-        return count
-    return _number(f"{count / 1000:.1f}k" if count < 10_000 else f"{round(count / 1000)}k")
 
 
 def _text(line: Line) -> str:
@@ -73,7 +28,7 @@ def _text(line: Line) -> str:
 def is_chat(path: Path) -> bool:
     """Whether the file is aider's saved output or its history."""
     lines = first_bytes(path, _BYTES_TO_SNIFF).splitlines()
-    return any(_VERSION.match(_text(line).removeprefix("> ")) for line in lines)
+    return any(VERSION.match(_text(line).removeprefix("> ")) for line in lines)
 
 
 class Chat(Decoder[str]):
@@ -81,7 +36,7 @@ class Chat(Decoder[str]):
 
     def __init__(self) -> None:
         self._launches = self._events = 0
-        self._model = ""
+        self._dialogue = Dialogue()
 
     def decode_lines(self, lines: Iterable[Line]) -> Iterator[Event]:
         for line in lines:
@@ -90,19 +45,20 @@ class Chat(Decoder[str]):
     def decode(self, row: str) -> Iterator[Event]:
         notice = row.removeprefix("> ")
         self._events += 1
-        self._launches += bool(is_start := _VERSION.match(notice))
+        self._launches += bool(is_start := VERSION.match(notice))
         session = f"aider-{self._launches}"
         if is_start:
             yield SessionStarted(self.at, session, "aider")
-        elif model := _MODEL.match(notice):
-            self._model = model[1]
-        elif report := Report.parse(notice):
-            usage = report.split(report.sent, report.received)
-            yield ModelCall(self.at, str(self._events), session, self._model, usage, accuracy="estimated")
+        if reply := self._dialogue.read(row):
+            usage = reply.split(reply.sent, reply.received)
+            id = str(reply.line_number)
+            yield ModelCall(
+                self.at, id, session, reply.model, usage, accuracy="estimated", dollars=reply.dollars
+            )
         elif notice.startswith(_EDIT):
             yield edit_of(self.at, str(self._events), notice.removeprefix(_EDIT), ())
-        if row.startswith(_USER):
-            yield transcript.prompt(self.at, row.removeprefix(_USER))
+        if row.startswith(USER):
+            yield transcript.prompt(self.at, row.removeprefix(USER))
         elif row:
             yield self.output("stdout", row)
 
@@ -112,37 +68,27 @@ class History:
 
     def __init__(self, path: Path) -> None:
         self._file, self._lines = GrowingFile(path), LineSplitter()
-        self._replies: dict[tuple[int, int], list[Reply]] = {}
-        self._model = ""
-        self._streams = True
+        self._replies: dict[tuple[int, int], dict[int, Reply]] = {}
+        self._dialogue = Dialogue()
 
     def take(self, sent: int, received: int) -> Reply | None:
-        """The latest reply with those counts: earlier runs share the file."""
+        """The next reply with those counts in the latest chat that has one: earlier runs share the file."""
         with suppress(OSError):
             for chunk in self._file.read():
                 for line in self._lines.feed(chunk):
-                    self._note(_text(line))
-        replies = self._replies.get((_as_printed(sent), _as_printed(received)))
-        return replies.pop() if replies else None
-
-    def _note(self, line: str) -> None:
-        notice = line[2:] if line.startswith("> ") else ""
-        if line.startswith(_NEW_CHAT):
-            self._model, self._streams = "", True
-        elif model := _MODEL.match(notice):
-            self._model = model[1]
-        elif report := Report.parse(notice):
-            is_rounded = max(report.cache_hit, report.cache_write) >= _ROUNDED_FROM
-            reply = Reply(report, self._model, not (self._streams or is_rounded))
-            self._replies.setdefault((report.sent, report.received), []).append(reply)
-        elif not self._model and "--no-stream" in notice.split():  # it opens with the command line
-            self._streams = False
+                    if reply := self._dialogue.read(_text(line)):
+                        self._replies.setdefault((reply.sent, reply.received), {})[reply.line_number] = reply
+        if not (replies := self._replies.get((as_printed(sent), as_printed(received)))):
+            return None
+        latest_chat = next(reversed(replies.values())).chat
+        return replies.pop(next(number for number, reply in replies.items() if reply.chat is latest_chat))
 
 
 class _Properties(Struct, gc=False):
     main_model: str | None = None
     prompt_tokens: Count = 0
     completion_tokens: Count = 0
+    cost: object = None
 
 
 class _Row(Struct, gc=False):
@@ -180,8 +126,16 @@ class Analytics(Decoder[_Row]):
         usage, model = Usage(sent, output=received), counts.main_model or ""
         accuracy: Accuracy = "estimated"
         if self._history and (reply := self._history.take(sent, received)):
-            usage, accuracy = reply.report.split(sent, received), "exact" if reply.is_exact else accuracy
+            usage, accuracy = reply.split(sent, received), "exact" if reply.is_exact else accuracy
             if model == "None" or model.endswith("/REDACTED"):  # models that aider does not list
                 model = reply.model
         id = f"{self.session}:{self._calls}"
-        return ModelCall(self.at, id, self.session, model, usage, accuracy=accuracy)
+        return ModelCall(
+            self.at,
+            id,
+            self.session,
+            model,
+            usage,
+            accuracy=accuracy,
+            dollars=logged_dollars(counts.cost) or None,
+        )

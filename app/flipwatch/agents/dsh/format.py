@@ -5,15 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from flipwatch.agents.dsh.folders import LOG_NAME, folder_name, header_in, newest_log
-from flipwatch.agents.dsh.session_log import SessionLog
-from flipwatch.agents.dsh.streams import Stream
 from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in, newest
+from flipwatch.logs.decoder import Decoder
 
 
 class DeepSeekHarnessFormat(LogFormat):
     name = "dsh"
-    log_decoder = SessionLog
-    stream_decoder = Stream
+
+    def log_decoder(self, path: Path) -> Decoder[Any]:
+        from flipwatch.agents.dsh.session_log import SessionLog
+
+        return SessionLog(path)
+
+    def stream_decoder(self) -> Decoder[Any]:
+        from flipwatch.agents.dsh.streams import Stream
+
+        return Stream()
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         kind = row.get("type")
@@ -33,6 +40,11 @@ class DeepSeekHarnessFormat(LogFormat):
 
     def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
         return self.main_sessions(_store(environment).glob("*/*"))
+
+    def subagents(self, environment: Environment) -> Iterator[Session]:
+        folders = _store(environment).glob("*/*")
+        stored = (self.session_in(folder) for folder in folders if (h := header_in(folder)) and h.is_subagent)
+        return filter(None, stored)
 
     def find(self, session_id: str, environment: Environment) -> Session | None:
         folders = (project / folder_name(session_id) for project in _store(environment).glob("*"))

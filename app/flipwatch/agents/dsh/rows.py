@@ -42,6 +42,7 @@ class Tokens(Struct, rename="camel", gc=False):
 
 class Source(Struct, rename="camel", gc=False):
     kind: str = ""
+    provider: str = ""
     model: str = ""
     call_id: str = ""
     sender_session_id: str = ""
@@ -92,7 +93,9 @@ class Data(Struct, rename="camel", gc=False):
     stream: Raw = Raw(b"[]")
     chunk: Chunk | None = None
     reason: Reason | None = None
+    provider: str = ""
     model: str = ""
+    interrupted: bool | None = False
     context_window: Count | None = 0
     compaction_id: str = ""
     error: object = None

@@ -97,6 +97,7 @@ class Thread(EventBuilder):
         self._model = ""
         self._turn = self._step = self._attempt = 0
         self._unclaimed: Tokens | None = None
+        self._is_unmeasured = False
         self._busy_children: set[str] = set()
 
     def decode(self, row: Row, at: float) -> Iterator[Event]:
@@ -122,6 +123,7 @@ class Thread(EventBuilder):
             case "tool/call" | "tool/code-dispatch-start" | "tool/ptc-dispatch-start":
                 id = data.call_id or data.sub_call_id
                 yield self.tools.start(at, id, data.name, data.arguments, self.subagent)
+                yield from self._estimate()
             case "tool/result" | "tool/code-dispatch" | "tool/ptc-dispatch":
                 yield from self._tool_result(data)
             case "compaction/summary":
@@ -130,7 +132,7 @@ class Thread(EventBuilder):
             case "compaction/end" if data.error:  # a rejected summary is paid for and not logged
                 yield Totals(at, self.session, at, {}, complete=False)
             case "request/context":
-                self._model = data.model
+                self._model, self.provider = data.model, data.provider
                 if data.context_window:
                     yield ModelDescribed(at, data.model, window=data.context_window)
             case "turn/start":
@@ -172,12 +174,24 @@ class Thread(EventBuilder):
     def _reply(self, data: Data) -> Iterator[Event]:
         message = data.message or Message()
         self._model = (message.source and message.source.model) or self._model
-        yield from self._call(data.usage or _streamed_tokens(data) or self._unclaimed)
+        self.provider = (message.source and message.source.provider) or self.provider
+        tokens = data.usage or _streamed_tokens(data) or self._unclaimed
+        yield from self._call(tokens)
+        self._is_unmeasured = bool(tokens and not tokens.classes() and not data.interrupted)
         for block in message.content:
             if block.text and block.type == "text":
                 yield self.output("reply", block.text)
             elif block.text and block.type == "reasoning":
                 yield self.output("thinking", block.text)
+        yield from self._estimate()
+
+    def _estimate(self) -> Iterable[Event]:
+        """Again after each of the reply's tool calls, which have rows of their own."""
+        return (
+            self.unmeasured_call(f"{self._step_id}:{self._attempt}", self._model)
+            if self._is_unmeasured
+            else ()
+        )
 
     def _user_message(self, data: Data) -> Iterator[Event]:
         source = data.source or Source()
@@ -212,11 +226,11 @@ class SessionLog(Decoder[Row]):
         self._in_seed = False
         self._seed_length = 0
 
-    def companions(self) -> Iterable[Path]:
+    def companions(self, log: Path) -> Iterable[Path]:
         folder = self._path.parent
         if not (LOG_NAME.fullmatch(self._path.name) and (header := header_in(folder))):
             return ()
-        upgrade = [log] if (log := newest_log(folder)) and log != self._path else []
+        upgrade = [newest] if (newest := newest_log(folder)) and newest != self._path else []
         return [*upgrade, *self._subagents.logs(header.id)]
 
     def for_companion(self, path: Path) -> "SessionLog":

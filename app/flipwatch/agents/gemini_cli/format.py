@@ -1,24 +1,30 @@
 """Gemini CLI's logs: how to recognise one, and where they are kept."""
 
-import glob
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from flipwatch.agents.gemini_cli import store
-from flipwatch.agents.gemini_cli.session_log import SessionLog
-from flipwatch.agents.gemini_cli.stream import Stream
+from flipwatch.agents.gemini_cli.documents import ChatLog
 from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in
-from flipwatch.logs.log import Log
-
-_ID_CHARACTERS_IN_NAME = 8
+from flipwatch.logs.decoder import Decoder
 
 
 class GeminiCliFormat(LogFormat):
     name = "gemini-cli"
-    log_decoder = SessionLog
-    stream_decoder = Stream
     stream_totals_are_per_launch = True
+    spans_files = True
+    log_type = ChatLog
+
+    def log_decoder(self, path: Path) -> Decoder[Any]:
+        from flipwatch.agents.gemini_cli.session_log import SessionLog
+
+        return SessionLog(path)
+
+    def stream_decoder(self) -> Decoder[Any]:
+        from flipwatch.agents.gemini_cli.stream import Stream
+
+        return Stream()
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         kind = row.get("type")
@@ -28,14 +34,24 @@ class GeminiCliFormat(LogFormat):
         return "stream" if is_start or (kind == "tool_use" and "tool_id" in row) else None
 
     def session_in(self, path: Path) -> Session | None:
-        return self.session(store.id_in(path), path) if store.is_document(path) else None
+        header = store.header_of(path) if path.is_file() else None
+        return self.session(header.id, path) if header and header.is_document else None
 
-    def open(self, session: Session) -> Log:
-        if store.is_document(session.path):
-            return store.Document(session.path, SessionLog(session.path))
-        return super().open(session)
+    def files_of(self, log: Path) -> list[Path]:
+        main = store.chats_beside(log).main
+        return main if log in main else [log]
 
     def sessions(self, environment: Environment, wanted: str = "") -> Iterator[Session]:
-        home = Path(environment.get("GEMINI_CLI_HOME") or home_in(environment)) / ".gemini"
-        logs = store.main_logs(home, glob.escape(wanted[:_ID_CHARACTERS_IN_NAME]))
-        return (self.session(id, path) for id, path in logs.items())
+        for id, chats in store.chats_by_id(
+            _home(environment).glob(f"tmp/*/chats/{store.names_for(wanted)}")
+        ).items():
+            if chats.main:
+                yield self.session(id, chats.main[0], chats.main)
+
+    def subagents(self, environment: Environment) -> Iterator[Session]:
+        logs = {log for session in self.sessions(environment) for log in store.subagents_of(session.path)}
+        return (self.session(store.label_of(log), log) for log in logs)
+
+
+def _home(environment: Environment) -> Path:
+    return Path(environment.get("GEMINI_CLI_HOME") or home_in(environment)) / ".gemini"

@@ -151,15 +151,15 @@ class SessionLog(Decoder[Row]):
 
     def __init__(self, path: Path, parent: str = "") -> None:
         self._path, self.session = path, parent
-        self.subagent = f"subagent {path.stem[:8]}" if parent else ""
+        self.subagent = f"subagent {store.label_of(path)}" if parent else ""
         self._tools = Tools()
         self._told: set[str] = set()
         self._billed: dict[str, Usage] = {}
         self._prompt = ""
         self._accuracy: Accuracy = "exact"
 
-    def companions(self) -> Iterable[Path]:
-        return store.subagents_of(self._path)
+    def companions(self, log: Path) -> Iterable[Path]:
+        return store.subagents_of(log)
 
     def for_companion(self, path: Path) -> SessionLog:
         return SessionLog(path, store.id_in(self._path) or self.session)
@@ -185,7 +185,7 @@ class SessionLog(Decoder[Row]):
             yield self.output("notice", _DISCARDED)
             yield from self.phase("waiting")
         elif messages := (row.set or row).messages:
-            yield from self.decode_lines([*map(bytes, messages), b"{}"])
+            yield from self.logged_events([*map(bytes, messages), b"{}"])
 
     def _advance_to(self, timestamp: str | None) -> None:
         self.at = max(self.at, transcript.epoch_seconds(timestamp, self.at))
@@ -229,6 +229,8 @@ class SessionLog(Decoder[Row]):
         for call in row.tool_calls or ():
             if self._is_new(f"{call.id}:call"):
                 yield self._tools.start(self.at, call.id, call.name, call.args, self.subagent)
+        if row.tokens and id not in self._billed:
+            yield from self.unmeasured_call(id, row.model or "")
         for call in row.tool_calls or ():
             if call.status in _FINISHED and call.id in self._tools.running:
                 yield from self._result(call)

@@ -7,30 +7,20 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct
+from msgspec.structs import replace
 
+from flipwatch.agents.pi import subagents
+from flipwatch.agents.pi.usage import Tokens
 from flipwatch.agents.tools import Call, ToolTable, ToolTracker
 from flipwatch.diffs.edits import changes_in_patch, edit_of
 from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder, refuse_unknown_format
-from flipwatch.model.events import CallKind, Compaction, Edit, Event, ModelCall, PhaseChanged, SessionStarted
-from flipwatch.model.usage import Count, Usage
+from flipwatch.model.events import CallKind, Edit, Event, ModelCall, SessionStarted
+from flipwatch.model.usage import Count
 
 VERSIONS = range(1, 4)
 _ORPHAN_NOTICE = "This fork's parent is gone, so its copied history is shown. What that cost is left out."
-
-
-class Tokens(Struct, rename="camel", gc=False):
-    input: Count | None = 0
-    cache_read: Count | None = 0
-    cache_write: Count | None = 0
-    output: Count | None = 0
-    long_lived: Count | None = field(default=0, name="cacheWrite1h")
-
-    def classes(self) -> Usage:
-        write = self.cache_write or 0
-        long_lived = min(self.long_lived or 0, write)
-        return Usage(self.input or 0, self.cache_read or 0, write, self.output or 0, long_lived)
 
 
 class Block(Struct, gc=False):
@@ -52,6 +42,7 @@ class Message(Struct, rename="camel", gc=False):
     timestamp: Count = 0
     duration_ms: Count = 0
     content: str | list[Block] | None = None
+    provider: str = ""
     model: str = ""
     response_model: str | None = None
     response_id: str | None = None
@@ -76,6 +67,7 @@ class Row(Struct, rename="camel", gc=False):
     timestamp: str | None = None
     message: Message | str | None = None
     usage: Tokens | None = None
+    provider: str = ""
     model: str = ""
     model_id: str = ""
     first_kept_entry_id: str | None = None
@@ -131,18 +123,27 @@ class Tools(ToolTracker[Raw | bytes]):
 
 
 class Entries(Decoder[Row]):
+    """With `main`, the log of one of that session's subagents."""
+
     rows = msgspec.json.Decoder(Row)
     row_types = frozenset(
         {"session", "message", "compaction", "branch_summary", "usage", "model_change"}
         | {"message_end", "compaction_end", "entry_appended"}
     )
 
-    def __init__(self, path: Path | None = None) -> None:
-        self._path = path
+    def __init__(self, path: Path | None = None, main: Entries | None = None) -> None:
+        self._path, self._main = path, main
+        self._id = ""
         self._model = ""
         self._forked_at = 0.0
         self._shows_copies = self._is_waiting = False
         self._tools = Tools()
+
+    def companions(self, log: Path) -> Iterable[Path]:
+        return subagents.logs_of(log)
+
+    def for_companion(self, path: Path) -> Entries:
+        return Entries(path, self)
 
     def decode(self, row: Row) -> Iterable[Event]:
         if row.type not in self.row_types:
@@ -153,7 +154,7 @@ class Entries(Decoder[Row]):
             self.at = max(self.at, (row.message.timestamp + row.message.duration_ms) / 1000)
         if row.type == "session":
             return self._begin(row)
-        if not self.session:  # `--mode rpc` prints no header
+        if not self._id:  # `--mode rpc` prints no header
             return [*self._begin(Row()), *self._entry(row)]
         if self.at >= self._forked_at:
             return self._entry(row)
@@ -162,9 +163,12 @@ class Entries(Decoder[Row]):
 
     def _begin(self, header: Row) -> Iterator[Event]:
         refuse_unknown_format(self._path or "the output", "pi", header.version, VERSIONS)
-        self.session = header.id or "unknown"
+        self.session = self._id = header.id or "unknown"
         parent = header.parent_session or header.branched_from
         self._forked_at = self.at if parent else 0.0  # the entries that a fork copies keep their times
+        if self._main:
+            self.session, self.subagent = self._main.session, f"subagent {self._id[-8:]}"
+            return
         self._shows_copies = bool(parent and self._path and not _exists(parent, self._path.parent))
         yield SessionStarted(self.at, self.session, "pi", header.cwd)
         if self._shows_copies:
@@ -175,50 +179,73 @@ class Entries(Decoder[Row]):
             # Not the entry's id: stdout has none, and an upgrade from format 1 invents them.
             size = message.usage and message.usage.classes().context
             own = message.response_id or message.tool_call_id or size
-            yield from self._message(f"{self.session}:{message.timestamp or row.timestamp}:{own}", message)
+            yield from self._message(f"{self._id}:{message.timestamp or row.timestamp}:{own}", message)
         elif summary := (row if row.type == "compaction" else row.result):
-            id = f"{self.session}:{summary.first_kept_entry_id}:{summary.tokens_before}"
+            id = f"{self._id}:{summary.first_kept_entry_id}:{summary.tokens_before}"
             yield from self._call(id, summary.usage, "compaction")
-            yield Compaction(self.at)
+            yield from self.compaction()
         elif row.entry:
             yield from self._entry(row.entry)
         else:
-            self._model = row.model_id or self._model
-            yield from self._call(f"{self.session}:{row.id}", row.usage, "side", row.model)
+            if row.model_id:
+                self._model, self.provider = row.model_id, row.provider
+            for call in self._call(f"{self._id}:{row.id}", row.usage, "side", row.model):
+                yield replace(call, provider=row.provider) if row.model else call
 
-    def _call(self, id: str, tokens: Tokens | None, kind: CallKind, model: str = "") -> Iterator[Event]:
-        return self.model_call(id, model or self._model, (tokens or Tokens()).classes(), kind)
+    def _call(self, id: str, tokens: Tokens | None, kind: CallKind, model: str = "") -> Iterator[ModelCall]:
+        tokens = tokens or Tokens()
+        return self.model_call(id, model or self._model, tokens.classes(), kind, dollars=tokens.dollars)
 
     def _message(self, id: str, message: Message) -> Iterator[Event]:
         if message.role == "assistant":
             yield from self._tools.abandon(self.at)
             yield from self._reply(id, message)
         elif message.role == "toolResult":
-            yield from self._call(id, message.usage, "side")
+            yield from self._spent_by_tool(id, message)
             yield from self._tools.result(self.at, id, message)
         elif message.role == "user":
-            yield self._enter_phase(waiting=False)
-            if text := _typed(message.text):
+            yield from self._enter_phase(waiting=False)
+            if not self.subagent and (text := _typed(message.text)):
                 yield transcript.prompt(self.at, text)
+
+    def _spent_by_tool(self, id: str, result: Message) -> Iterator[Event]:
+        """A result sums up its subagents' calls. That counts only where their own logs do not list them."""
+        call = self._tools.running.get(result.tool_call_id)
+        children = subagents.summed_in(result.details)
+        if not (children or (call and call.kind == "delegate")):
+            yield from self._call(id, result.usage, "side")
+            return
+        top = (self._main or self)._path
+        label = f"subagent {result.tool_call_id[-8:]}"
+        for number, child in enumerate(children or [subagents.Child(result.usage)]):
+            if child.usage and (usage := child.usage.classes()) and not (top and child.is_logged(top)):
+                model, call_id = child.model_name or self._model, child.session_file or f"{id}:{number}"
+                provider = child.provider or (self.provider if model == self._model else "")
+                mean_prompt = usage.context // (child.usage.turns or 1)
+                summed = ModelCall(self.at, call_id, self.session, model, usage, "subagent", label)
+                yield replace(summed, context=mean_prompt, provider=provider, dollars=child.usage.dollars)
 
     def _reply(self, id: str, message: Message) -> Iterator[Event]:
         self._model = message.response_model or message.model or self._model
+        self.provider = message.provider or self.provider
         yield from self._call(id, message.usage, "main")
         was_cut, goes_on = message.stop_reason in ("aborted", "error"), False
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "toolCall" and not was_cut:  # pi runs no call of a reply that was cut
                 goes_on = True
-                yield self._tools.start(self.at, block.id, block.name, block.arguments)
+                yield self._tools.start(self.at, block.id, block.name, block.arguments, self.subagent)
             elif block.text or block.thinking:
                 yield self.output("reply" if block.text else "thinking", block.text or block.thinking)
+        if message.usage and not (was_cut or message.usage.classes()):
+            yield from self.unmeasured_call(id, self._model)
         if message.error_message:
             yield self.output("notice", message.error_message)
         if (waiting := not goes_on) != self._is_waiting:
-            yield self._enter_phase(waiting)
+            yield from self._enter_phase(waiting)
 
-    def _enter_phase(self, waiting: bool) -> PhaseChanged:
+    def _enter_phase(self, waiting: bool) -> Iterable[Event]:
         self._is_waiting = waiting
-        return PhaseChanged(self.at, "waiting" if waiting else "running")
+        return self.phase("waiting" if waiting else "running")
 
 
 def _exists(parent: str, folder: Path) -> bool:

@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from flipwatch.agents.log_format import Environment, FileKind, LogFormat, Session, home_in, newest
-from flipwatch.agents.pi.entries import Entries
+from flipwatch.agents.pi import subagents
 from flipwatch.agents.stored import read_json
+from flipwatch.logs.decoder import Decoder
 
 
 class _Settings(msgspec.Struct, rename="camel"):
@@ -18,8 +19,16 @@ class _Settings(msgspec.Struct, rename="camel"):
 
 class PiFormat(LogFormat):
     name = "pi"
-    log_decoder = Entries
-    stream_decoder = Entries
+
+    def log_decoder(self, path: Path) -> Decoder[Any]:
+        from flipwatch.agents.pi.entries import Entries
+
+        return Entries(path)
+
+    def stream_decoder(self) -> Decoder[Any]:
+        from flipwatch.agents.pi.entries import Entries
+
+        return Entries()
 
     def kind_of(self, row: dict[str, Any]) -> FileKind | None:
         kind, has_message = row.get("type"), isinstance(row.get("message"), dict)
@@ -37,6 +46,10 @@ class PiFormat(LogFormat):
         if chosen := environment.get("PI_CODING_AGENT_SESSION_DIR") or settings.session_dir:
             logs += _expand(chosen, environment).glob(pattern)
         return map(self.session_for, dict.fromkeys(logs))
+
+    def subagents(self, environment: Environment) -> Iterator[Session]:
+        logs = (log for session in self.sessions(environment) for log in subagents.logs_of(session.path))
+        return (self.session(subagents.id_in(log), log) for log in logs)
 
     def find(self, session_id: str, environment: Environment) -> Session | None:
         return newest(each for each in self.sessions(environment, session_id) if each.id == session_id)
