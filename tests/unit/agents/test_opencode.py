@@ -199,7 +199,7 @@ def test_bad_paths_are_named(store, tmp_path):
         recognise_file(Path(f"{store.path}#nope")).open()
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
         other.execute("CREATE TABLE things (name)")
-    with pytest.raises(UserError, match="as OpenCode's database: no such table"):
+    with pytest.raises(UserError, match="an SQLite database without the session tables"):
         recognise_file(tmp_path / "other.db").open()
 
 

@@ -1,5 +1,6 @@
 """OpenCode as a program: its options, its process, and how to start and resume it."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,14 +21,14 @@ _NOT_FOR_A_FOLLOW_UP = (
 
 class OpenCode(Launcher):
     format = OpenCodeFormat()
-    programs = ("opencode", "opencode-ai", ".opencode")
+    programs = ("opencode", "opencode-ai", ".opencode", "opencode2")
     session_options = ("--continue", "-c", "--session", "-s", "--fork")
     resume_arguments = "--session {id}"
     model_options = ("-m", "--model")
-    listed_model = "(?<=/).+"  # after the provider
+    listed_model = "(?<=/)[^#]+"  # between the provider and the variant
     syntax = Syntax(
         one_value="--log-level --port --hostname --mdns-domain -m --model -s --session --agent --replay-limit"
-        " --command --format --title --attach -p --password -u --username --dir --variant",
+        " --command --format --title --attach -p --password -u --username --dir --variant --server",
         many_values="--cors -f --file",
         prompt_options="--prompt",
         subcommands=" ".join(("run", "attach", *_SERVERS)),
@@ -45,8 +46,11 @@ class OpenCode(Launcher):
 
     def prepare(self, command: CommandLine, scratch: Path) -> Launch:
         """A new session's id cannot be chosen."""
-        if command.has("--attach") or command.first_operand == "attach":
+        if command.has("--attach", "--server") or command.first_operand == "attach":
             raise UserError("attaching leaves the work to OpenCode's server, where no limit could stop it")
+        if _is_version_2(command) and not command.has("--standalone"):
+            # Its shared background service would go on working after this process is stopped.
+            command = command.with_option("--standalone")
         return Launch(self.normalised(command), _resumed(command))
 
     def normalised(self, command: CommandLine) -> CommandLine:
@@ -64,6 +68,13 @@ class OpenCode(Launcher):
             options = options.with_option("--dir", subcommand)
         run = replace(options, parts=(Part(("run",)), *options.parts, Part((prompt,))))
         return self.normalised(run).with_option("--session", session_id)
+
+
+def _is_version_2(command: CommandLine) -> bool:
+    """By its name or its package's. Version 1 would refuse to start with an option of version 2."""
+    program = command.program[-1]
+    installed = Path(shutil.which(program) or program).resolve()
+    return program.endswith("opencode2") or "@opencode/cli" in str(installed)
 
 
 def _resumed(command: CommandLine) -> str:

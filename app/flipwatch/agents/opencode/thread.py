@@ -12,12 +12,13 @@ from flipwatch.logs import transcript
 from flipwatch.logs.decoder import Decoder, parser_with_defaults
 from flipwatch.logs.transcript import EventBuilder
 from flipwatch.model.events import Accuracy, CallKind, Compaction, Edit, Event, Phase, SessionStarted
-from flipwatch.model.usage import Count, Usage
+from flipwatch.model.usage import Count, Usage, logged_dollars
 
 _QUOTED = re.compile(r'\A"((?:\\"|[^"])*+)"$', re.MULTILINE)
 """`opencode run` quotes an operand that has spaces. Its stdin may follow on the next line."""
 _PATCHED_FILE = re.compile(r"^\*\*\* \w+ File: (.+)", re.MULTILINE)
-_FILE_KINDS = {"add": "create", "delete": "delete"}
+_FILE_KINDS = {"add": "create", "added": "create", "delete": "delete", "deleted": "delete"}
+_OWN_PROVIDER = "opencode"
 
 
 class Cache(Struct, frozen=True, gc=False):
@@ -60,6 +61,7 @@ class Marks(Struct, gc=False):
 class Part(Struct, gc=False):
     type: str = ""
     id: str = ""
+    part_id: str = field(default="", name="partID")
     text: str = ""
     synthetic: bool = False
     ignored: bool = False
@@ -69,6 +71,7 @@ class Part(Struct, gc=False):
     state: ToolState | None = None
     reason: str = ""
     tokens: Tokens | None = None
+    cost: object = None
 
 
 class Cause(Struct, frozen=True, gc=False):
@@ -78,11 +81,13 @@ class Cause(Struct, frozen=True, gc=False):
 class Failure(Struct, gc=False):
     name: str = ""
     data: Cause = Cause()
+    message: str = ""
 
 
 class Message(Struct, gc=False):
     role: str = "assistant"
     model: str = field(default="", name="modelID")
+    provider: str = field(default="", name="providerID")
     summary: Raw = Raw()
     """`true` on a compaction's reply; on a user's message, the diffs of the whole turn."""
     error: Failure | None = None
@@ -105,6 +110,7 @@ class PatchedFile(Struct, rename="camel", gc=False):
     file_path: str = ""
     move_path: str | None = None
     type: str = ""
+    status: str = ""
     patch: str = ""
     diff: str = ""
 
@@ -116,9 +122,16 @@ class ToolMetadata(Struct, gc=False):
     files: list[PatchedFile] = []
     filepath: str = ""
     exists: bool = True
+    metadata: "ToolMetadata | None" = None
+    """OpenCode 2 wraps it once more on stdout."""
 
 
-_metadata = parser_with_defaults(ToolMetadata)
+_wrapped_metadata = parser_with_defaults(ToolMetadata)
+
+
+def _metadata(raw: Raw) -> ToolMetadata:
+    outer = _wrapped_metadata(raw)
+    return outer.metadata or outer
 
 
 class Tools(ToolTracker[ToolState]):
@@ -127,10 +140,10 @@ class Tools(ToolTracker[ToolState]):
             "edit": ("edit", "multiedit", "write", "apply_patch", "patch"),
             "shell": ("bash", "shell"),
             "read": ("read", "grep", "glob", "list"),
-            "delegate": ("task",),
+            "delegate": ("task", "subagent"),
         },
         target=("filePath", "command", "pattern", "path", "url", "query", "description", "patchText"),
-        path=("filePath",),
+        path=("filePath", "path"),
         old=("oldString",),
         new=("newString",),
         write_tool="write",
@@ -147,10 +160,11 @@ class Tools(ToolTracker[ToolState]):
 
     def edits(self, at: float, id: str, call: Call, details: ToolState) -> Iterator[Edit]:
         outcome = _metadata(details.metadata)
+        named, filediff = self.table.path(call.given), outcome.filediff or PatchedFile()
         for number, file in enumerate(outcome.files):
-            yield _patched(at, f"{id}:{number}", id, file)
-        filediff = outcome.filediff or PatchedFile()
-        if path := filediff.file or outcome.filepath or self.table.path(call.given):
+            self.learn_folder(named, file.file)
+            yield _patched(at, f"{id}:{number}", id, file, file.file_path or named or file.file)
+        if not outcome.files and (path := filediff.file or outcome.filepath or named):
             self.learn_folder(path, details.title)
             reported = [] if call.is_write else changes_in_patch(filediff.patch or outcome.diff)
             changes = reported or self.requested_changes(call, path)
@@ -160,11 +174,11 @@ class Tools(ToolTracker[ToolState]):
         return text, failed or _metadata(details.metadata).exit != 0
 
 
-def _patched(at: float, id: str, tool: str, file: PatchedFile) -> Edit:
+def _patched(at: float, id: str, tool: str, file: PatchedFile, path: str) -> Edit:
     changes = changes_in_patch(file.patch or file.diff)
     if file.move_path:
-        return edit_of(at, id, file.move_path, changes, tool=tool, kind="rename", renamed_from=file.file_path)
-    return edit_of(at, id, file.file_path, changes, tool=tool, kind=_FILE_KINDS.get(file.type, "modify"))
+        return edit_of(at, id, file.move_path, changes, tool=tool, kind="rename", renamed_from=path)
+    return edit_of(at, id, path, changes, tool=tool, kind=_FILE_KINDS.get(file.type or file.status, "modify"))
 
 
 class Thread(EventBuilder):
@@ -182,7 +196,7 @@ class Thread(EventBuilder):
             yield from self._tool(id, part.tool, part.state)
         elif part.type == "step-start":
             yield from self.tools.abandon(at)
-            yield from self._enter("running")
+            yield from self.enter("running")
         elif part.type == "step-finish":
             yield from self._step_finish(id, part, message)
         elif part.type in ("text", "reasoning") and not (part.synthetic or part.ignored):
@@ -190,10 +204,10 @@ class Thread(EventBuilder):
 
     def fail(self, at: float, failure: Failure) -> Iterator[Event]:
         self.at = at
-        yield self.output("notice", failure.data.message or failure.name)
-        yield from self._enter("waiting")
+        yield self.output("notice", failure.data.message or failure.message or failure.name)
+        yield from self.enter("waiting")
 
-    def _enter(self, phase: Phase) -> Iterator[Event]:
+    def enter(self, phase: Phase) -> Iterator[Event]:
         if phase != self._phase:
             self._phase = phase
             yield from self.phase(phase)
@@ -214,19 +228,24 @@ class Thread(EventBuilder):
         if not part.text.strip():
             return
         if message.role == "user" and not self.subagent:
-            yield from self._enter("running")
+            yield from self.enter("running")
             yield transcript.prompt(self.at, _QUOTED.sub(lambda text: text[1].replace('\\"', '"'), part.text))
         elif message.role == "assistant" and not message.is_summary:
             yield self.output("reply" if part.type == "text" else "thinking", part.text)
 
     def _step_finish(self, id: str, part: Part, message: Message) -> Iterator[Event]:
         kind: CallKind = "compaction" if message.is_summary else "main"
-        if part.tokens:
-            yield from self.model_call(id, message.model, part.tokens.classes(), kind, self.accuracy)
-        if message.is_summary:
+        self.provider = message.provider
+        if part.tokens and (usage := part.tokens.classes()):
+            # It logs 0 for any model whose price it does not know, but it does know its own.
+            dollars = logged_dollars(part.cost) if part.cost or message.provider == _OWN_PROVIDER else None
+            yield from self.model_call(id, message.model, usage, kind, self.accuracy, dollars)
+        elif part.tokens and not message.error and part.reason != "error":
+            yield from self.unmeasured_call(id, message.model, kind)
+        if message.is_summary and not message.error:
             yield from self.compaction()
         if part.reason not in ("tool-calls", "unknown"):
-            yield from self._enter("waiting")
+            yield from self.enter("waiting")
 
 
 class Stream(Decoder[Line]):
@@ -234,6 +253,7 @@ class Stream(Decoder[Line]):
 
     rows = msgspec.json.Decoder(Line)
     row_types = frozenset({"step_start", "step_finish", "text", "reasoning", "tool_use", "error"})
+    times_calls_at_end = True
 
     def __init__(self) -> None:
         self._thread = Thread("")
@@ -256,7 +276,7 @@ class Stream(Decoder[Line]):
         if part.metadata and part.metadata.compaction_continue:
             yield Compaction(self.at)
         folder = thread.tools.folder
-        events = list(thread.decode(self.at, part.id, part, Message()))
+        events = list(thread.decode(self.at, part.part_id or part.id, part, Message()))
         if thread.tools.folder and not folder:
             yield SessionStarted(self.at, thread.session, "opencode", thread.tools.folder)
         yield from events
