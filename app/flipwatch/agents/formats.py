@@ -12,6 +12,7 @@ from flipwatch.agents.aider.format import AiderFormat
 from flipwatch.agents.claude_code.format import ClaudeCodeFormat
 from flipwatch.agents.codex.format import CodexFormat
 from flipwatch.agents.dsh.format import DeepSeekHarnessFormat
+from flipwatch.agents.foreign import why_unread
 from flipwatch.agents.gemini_cli.format import GeminiCliFormat
 from flipwatch.agents.generic import GenericFormat
 from flipwatch.agents.log_format import LogFormat, Session
@@ -53,8 +54,7 @@ def recognise_file(path: Path) -> Session:
         return Session(USAGE_LINES, "", path, kind="stream")
     if path.stat().st_size == 0:
         raise UserError(f"{path} is empty")
-    cause = "its JSON rows are not those of any known agent" if has_rows else "it holds no UTF-8 JSON lines"
-    raise UserError(f"{path} is not a journal or an agent's log: {cause}")
+    raise UserError(f"{path} {why_unread(path, has_rows)}")
 
 
 def first_rows(path: Path) -> Iterator[dict[str, Any]]:
