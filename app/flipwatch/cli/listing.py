@@ -14,10 +14,12 @@ import msgspec
 from flipwatch.cli.terminal import say, show
 from flipwatch.model.errors import UserError
 from flipwatch.model.text import encodable, one_line
-from flipwatch.model.units import counted, format_dollars, format_duration, format_size
+from flipwatch.model.units import counted, format_duration, format_size
 from flipwatch.pricing.prices import ModelSettings
-from flipwatch.runs.catalog import Entry, entries, summarise
+from flipwatch.reports.wording import short_cost
+from flipwatch.runs.catalog import Entry, entries, summaries, summarise
 from flipwatch.runs.feed import open_replay
+from flipwatch.runs.names import unread_stores
 from flipwatch.runs.store import stored_runs
 from flipwatch.settings.files import settings_for
 from flipwatch.settings.schema import Settings
@@ -36,6 +38,7 @@ def browse() -> int:
     from flipwatch import tui
     from flipwatch.cli.attaching import attach
 
+    _name_unread_stores()
     models = _own_prices()
     entry = tui.pick(partial(summarise, models=models))
     if entry and entry.live:
@@ -53,9 +56,14 @@ def _own_prices() -> Mapping[str, ModelSettings]:
         return {}
 
 
+def _name_unread_stores() -> None:
+    for sentence in unread_stores():
+        say(one_line(sentence, 1000))
+
+
 def print_json() -> None:
-    models = _own_prices()
-    rows = [_facts(summarise(each, models)) for each in entries()]
+    _name_unread_stores()
+    rows = list(map(_facts, summaries(entries(), _own_prices())))
     click.echo(msgspec.json.format(msgspec.json.encode(rows)))
 
 
@@ -65,18 +73,19 @@ def _facts(entry: Entry) -> dict[str, object]:
 
 
 def print_table() -> None:
+    _name_unread_stores()
     if not (found := entries()):
         click.echo(_NOTHING_YET)
         return
     click.echo(_COLUMNS.format(*_HEADINGS) + "FOLDER")
-    for entry in map(partial(summarise, models=_own_prices()), found):
+    for entry in summaries(found, _own_prices()):
         row = _COLUMNS.format(
             one_line(entry.short_id),
             "session" if entry.outcome == "unknown" and entry.kind == "session" else entry.outcome,
             one_line(entry.agent, 11),
             " ".join(format_duration(max(0, time.time() - entry.modified)).split()[:2]),
             "?" if entry.equivalent is None else format_size(entry.equivalent),
-            "?" if entry.cost_usd is None else format_dollars(entry.cost_usd),
+            short_cost(entry.cost_usd, entry.known_cost_usd, "?"),
             "?" if entry.context is None else format_size(entry.context),
             entry.alerts or "",
         )

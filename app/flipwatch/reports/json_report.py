@@ -48,6 +48,8 @@ def report(state: RunState, *, with_content: bool = False) -> Json:
         "calls": spend.call_count if spend.measured else None,
         "tokens": _tokens(state, spend.usage) | {"accuracy": spend.accuracy if spend.measured else None},
         "cost_usd": _dollars(spend.dollars),
+        "known_cost_usd": _dollars(spend.known_dollars or spend.dollars),
+        "unpriced_models": [name or None for name in sorted(spend.unpriced)],
         "models": [{"model": name or None} | _share(state, share) for name, share in models.items()],
         "subagents": [{"id": name} | _share(state, share) for name, share in subagents.items() if name],
         "context": {

@@ -6,6 +6,7 @@ from flipwatch.analysis.cost.sessions import SessionCost, rotation_gain
 from flipwatch.analysis.cost.simulation import Simulation
 from flipwatch.analysis.edits.files import FileHistory
 from flipwatch.analysis.findings import ending
+from flipwatch.analysis.spend import Spend
 from flipwatch.analysis.state import RunState
 from flipwatch.model.text import one_line
 from flipwatch.model.units import counted, format_dollars, format_duration, format_size, utc_time
@@ -17,6 +18,7 @@ _ACCURACY = {
     "estimated": "estimated",
 }
 _SAVING_WORTH_A_HINT = 0.1
+_MOST_UNPRICED = 3
 
 
 def headline(state: RunState) -> str:
@@ -51,8 +53,30 @@ def spend_total(state: RunState) -> str:
     spend = state.spend
     if not spend.measured:
         return "No usage was recorded."
-    price, accuracy = format_dollars(spend.dollars), _ACCURACY[spend.accuracy]
+    price, accuracy = cost(spend), _ACCURACY[spend.accuracy]
     return with_budget(f"{format_size(state.spent)} equivalent tokens · {price} · {accuracy}", state)
+
+
+def cost(spend: Spend) -> str:
+    """What is known of the dollars, and what that leaves out."""
+    if not spend.unpriced or spend.is_output_estimate:
+        return format_dollars(spend.dollars)
+    if not spend.known_dollars:
+        return "price unknown" if spend.unpriced == {""} else f"price unknown for {unpriced_models(spend)}"
+    return f"{format_dollars(spend.known_dollars)} without {unpriced_models(spend)} (no price)"
+
+
+def unpriced_models(spend: Spend) -> str:
+    names = sorted(one_line(model, 60) or "an unnamed model" for model in spend.unpriced)
+    others = len(names) - _MOST_UNPRICED
+    return ", ".join(names[:_MOST_UNPRICED]) + (f" and {others} more" if others > 0 else "")
+
+
+def short_cost(dollars: float | None, known: float | None, unknown: str = "price unknown") -> str:
+    """For a column. A plus sign says that a part has no price."""
+    if dollars is None:
+        return f"{format_dollars(known)}+" if known else unknown
+    return format_dollars(dollars)
 
 
 def with_budget(text: str, state: RunState) -> str:

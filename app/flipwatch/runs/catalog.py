@@ -1,8 +1,9 @@
 """List stored runs and agents' sessions."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import inf
 from pathlib import Path
 from typing import Literal
@@ -12,10 +13,14 @@ from flipwatch.agents.log_format import Session
 from flipwatch.agents.stored import modified_time
 from flipwatch.analysis.state import RunState
 from flipwatch.discovery.targets import live_sessions
+from flipwatch.logs.read_ahead import can_read_ahead, read_ahead
 from flipwatch.model.errors import UserError
-from flipwatch.pricing.prices import ModelSettings
-from flipwatch.runs.feed import SHORT_ID, open_replay
+from flipwatch.pricing.prices import ModelSettings, load_prices
+from flipwatch.runs.feed import open_replay
+from flipwatch.runs.names import SHORT_ID
 from flipwatch.runs.store import StoredRun, stored_runs
+
+_MANY_ENTRIES = 40
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Entry:
     """Or, while it is live, its phase."""
     equivalent: int | None = None
     cost_usd: float | None = None
+    known_cost_usd: float | None = None
+    """Without the models that have no price."""
     context: int | None = None
     alerts: int = 0
     oscillating: bool = False
@@ -67,6 +74,18 @@ def entries() -> list[Entry]:
     return sorted(found, key=lambda each: (not each.live, each.kind != "run" and each.live, -each.modified))
 
 
+def summaries(found: Sequence[Entry], models: Mapping[str, ModelSettings]) -> Iterator[Entry]:
+    """Of a long list, a child process reads the second half meanwhile."""
+    if len(found) < _MANY_ENTRIES or not can_read_ahead():
+        return (summarise(entry, models) for entry in found)
+    load_prices()  # once for both
+    middle = len(found) // 2
+    first, second = (
+        (summarise(entry, models) for entry in half) for half in (found[:middle], found[middle:])
+    )
+    return chain(first, read_ahead(second))
+
+
 def summarise(entry: Entry, models: Mapping[str, ModelSettings]) -> Entry:
     try:
         state = RunState().apply_all(open_replay(entry.source, models).read(final=not entry.live))
@@ -80,6 +99,7 @@ def summarise(entry: Entry, models: Mapping[str, ModelSettings]) -> Entry:
         outcome=state.phase if entry.live else state.outcome,
         equivalent=round(state.spent) if state.spend.measured else None,
         cost_usd=state.spend.dollars,
+        known_cost_usd=state.spend.known_dollars or state.spend.dollars,
         context=state.context.last,
         alerts=len(state.alerts),
         oscillating=any(file.worst == "oscillating" for file in state.files.by_path.values()),

@@ -1,11 +1,10 @@
 """Open a SOURCE as a feed: a run's id, a journal or an agent's own log."""
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
-from flipwatch.agents.formats import FORMATS, first_rows, recognise_file, session_at
+from flipwatch.agents.formats import first_rows, recognise_file, session_at
 from flipwatch.agents.log_format import Session
 from flipwatch.logs.log import Log
 from flipwatch.model.commands import Command, Reply
@@ -13,9 +12,8 @@ from flipwatch.model.errors import UserError
 from flipwatch.model.events import Event, RunEnded
 from flipwatch.pricing.prices import ModelSettings, PriceList
 from flipwatch.runs.journal import is_header, read_journal
+from flipwatch.runs.names import named
 from flipwatch.runs.store import StoredRun, find_run
-
-SHORT_ID = 8
 
 
 class Feed(Protocol):
@@ -56,20 +54,11 @@ def resolve(source: str) -> StoredRun | Session | Path:
     if session := session_at(path):
         return session
     if not path.exists():
-        if stored := _session_named(source):
-            return stored
-        raise UserError(f"{source} is neither a file nor a run; `flipwatch ls` lists the runs")
+        return named(source)
     if not path.is_file():
         kind = "a folder" if path.is_dir() else "not a regular file"
         raise UserError(f"{source} is {kind}; name a log file")
     return StoredRun(path.absolute().parent) if path.name == "journal.jsonl" and is_journal(path) else path
-
-
-def _session_named(name: str) -> Session | None:
-    """An agent's session by its id, or by the end of it that `flipwatch ls` shows."""
-    sessions = (session for format in FORMATS for session in format.sessions(os.environ))
-    matches = [session for session in sessions if len(name) >= SHORT_ID and session.id.endswith(name)]
-    return matches[0] if len(matches) == 1 else None
 
 
 def is_journal(path: Path) -> bool:

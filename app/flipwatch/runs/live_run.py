@@ -12,7 +12,8 @@ from flipwatch.model.errors import UserError
 from flipwatch.model.events import Event, RunEnded, Trouble
 from flipwatch.runs.feed import with_an_end
 from flipwatch.runs.journal import read_journal
-from flipwatch.runs.store import StoredRun, find_run
+from flipwatch.runs.names import run_named
+from flipwatch.runs.store import StoredRun
 from flipwatch.system.doorbell import LogDoorbell
 
 _ANSWER_SECONDS = 30
@@ -67,8 +68,7 @@ def send(run: StoredRun, command: Command) -> Reply:
 
 def send_to(name: str, command: Command) -> str:
     """Command the run that has this name. A kill returns once the journal and the report are complete."""
-    if not (run := find_run(name)):
-        raise UserError(f"there is no run {name}; `flipwatch ls` lists them")
+    run = run_named(name)
     if not (reply := send(run, command)).ok:
         raise UserError(reply.text)
     deadline = time.monotonic() + _ANSWER_SECONDS

@@ -13,7 +13,7 @@ from flipwatch.analysis.findings import Finding, findings
 from flipwatch.analysis.state import RunState
 from flipwatch.model.events import Change, Edit, Event, Output, Prompt, Rotation, ToolCall, ToolResult
 from flipwatch.model.text import abridge, one_line
-from flipwatch.model.units import counted, format_clock, format_dollars, format_size
+from flipwatch.model.units import counted, format_clock, format_size
 from flipwatch.reports import wording
 from flipwatch.reports.html import charts
 from flipwatch.reports.html.markup import Child, Markup, table, tag
@@ -72,7 +72,8 @@ def _figures(state: RunState) -> Iterator[tuple[str, str | None, str]]:
     spend, context, edited = state.spend, state.context, state.files.edited()
     spent = format_size(state.spent) if spend.measured else None
     yield "Equivalent tokens", spent, wording.with_budget(spend.accuracy, state)
-    yield "Cost", None if spend.dollars is None else format_dollars(spend.dollars), "at API prices"
+    left_out = f"without {wording.unpriced_models(spend)}" if spend.unpriced else "at API prices"
+    yield "Cost", wording.short_cost(spend.dollars, spend.known_dollars, ""), left_out
     calls = spend.call_count
     yield "Calls", f"{calls:,}" if calls else None, f"{format_size(state.spent / (calls or 1))} tokens a call"
     peak = format_size(context.peak) if context.peak else None
@@ -127,7 +128,7 @@ def _spend(state: RunState, found: list[Finding]) -> Iterator[Markup]:
         name = (one_line(model) or "unknown model") + (" (subagents)" if delegated else "")
         calls = f"{share.calls:,}" if share.calls and state.spend.call_count else "?"
         tokens = format_size(share.usage.equivalent(state.limits.cache_weight))
-        rows.append((name, calls, tokens, format_dollars(share.dollars)))
+        rows.append((name, calls, tokens, wording.short_cost(share.dollars, share.known_dollars)))
     yield table(("model", "calls", "equivalent tokens", "cost"), rows)
 
 

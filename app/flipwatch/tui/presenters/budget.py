@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from flipwatch.analysis.state import RunState
 from flipwatch.model.limits import WARNING_SHARE
 from flipwatch.model.units import counted, format_dollars, format_duration, format_size
+from flipwatch.reports.wording import short_cost, unpriced_models
 from flipwatch_widgets.drawing import Tone
 from flipwatch_widgets.meter import Gauge, MeterView, TokenClass
 
@@ -22,8 +23,10 @@ def meter_of(state: RunState, now: float, *, moving: bool) -> MeterView:
     gauges = tuple(gauges_of(state, now))
     if not spend.measured:
         return MeterView(gauges, ("No usage has been reported.",))
-    dollars = format_dollars(spend.dollars)
+    dollars = short_cost(spend.dollars, spend.known_dollars)
     facts = [] if any(gauge.text.startswith(f"{dollars} /") for gauge in gauges) else [dollars]
+    if any(spend.unpriced):
+        facts.append(f"no price for {unpriced_models(spend)}")
     if state.limits.budget_usd and spend.known_dollars and not state.limits.budget_tokens:
         facts.append(f"{format_size(state.spent)} tokens")
     if moving and (rate := spend.burn_rate(now, state.started_at, weight)):

@@ -12,7 +12,8 @@ from flipwatch.analysis.composition import composition
 from flipwatch.analysis.state import RunState
 from flipwatch.model.events import ModelCall
 from flipwatch.model.text import one_line
-from flipwatch.model.units import format_dollars, format_size
+from flipwatch.model.units import format_size
+from flipwatch.reports.wording import short_cost
 from flipwatch_widgets.bars import Hint, KeyBar, Status, StatusBar
 from flipwatch_widgets.share_table import ShareRow, Shares, ShareTable
 
@@ -59,7 +60,7 @@ def _spend(state: RunState, noun: str, key: Callable[[ModelCall], str]) -> Share
         figures = (
             f"{share.calls:,}" if share.calls else "?",
             format_size(tokens),
-            format_dollars(share.dollars),
+            short_cost(share.dollars, share.known_dollars),
         )
         rows.append(ShareRow(one_line(name), tokens / (state.spent or 1), figures))
     if noun != "session":

@@ -65,7 +65,7 @@ class LimitsDialog(Dialog[Limits]):
         most_edits = max((file.edits for file in state.files.by_path.values()), default=0)
         return (
             f"{units.format_size(state.budget_used)} used" if spend.measured else "use unknown",
-            "price unknown" if spend.dollars is None else f"{dollars} used",
+            "price unknown" if spend.dollars is None and not spend.known_dollars else f"{dollars} used",
             f"{units.format_duration(state.now - state.budget.since)} used",
             f"the most so far is {most_edits:,}",
         )

@@ -13,7 +13,8 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from flipwatch.model.text import one_line
-from flipwatch.model.units import counted, format_dollars, format_duration, format_size
+from flipwatch.model.units import counted, format_duration, format_size
+from flipwatch.reports.wording import short_cost
 from flipwatch.runs.catalog import Entry
 from flipwatch.tui.presenters.status import short_folder
 from flipwatch_widgets.bars import Hint, KeyBar, Status, StatusBar
@@ -107,7 +108,7 @@ def _row(entry: Entry, now: float) -> SessionRow:
         one_line(entry.short_id),
         one_line(entry.problem) or short_folder(entry.folder),
         unknown if entry.equivalent is None else format_size(entry.equivalent),
-        unknown if entry.cost_usd is None else format_dollars(entry.cost_usd),
+        short_cost(entry.cost_usd, entry.known_cost_usd, unknown),
         unknown if entry.context is None else format_size(entry.context),
         f"{entry.alerts} ⇄" if entry.oscillating else str(entry.alerts or ""),
         tone,
