@@ -27,7 +27,7 @@ class Listing(NamedTuple):
     has_tiers: bool = False
 
     def prices(self, tier: str, at: datetime) -> dict[str, Any]:
-        """By genai-prices' names. A tier that has no prices of its own gets the standard ones."""
+        """As in genai-prices: a tier with no prices has the standard ones, and a class with none is free."""
         if self.is_free or not self.info:
             return _FREE if self.is_free else {}
         request = dict.fromkeys(("service_tier", "speed", "processing"), tier) if self.has_tiers else {}
@@ -38,7 +38,8 @@ class Listing(NamedTuple):
             if variant.when.items() <= request.items()
         ]
         recorded = datetime.combine(min(starts, default=date.min), time(), UTC)
-        return vars(self.info.get_prices(max(at, recorded), request)) or _FREE
+        listed = vars(self.info.get_prices(max(at, recorded), request))
+        return _FREE | {name: price for name, price in listed.items() if price is not None}
 
 
 @cache

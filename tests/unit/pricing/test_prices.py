@@ -59,7 +59,7 @@ def test_each_providers_models_have_that_providers_price():
     for provider in get_snapshot().providers:
         for model in provider.models[::12]:
             prices = model.get_prices(NOON)
-            if prices.input_mtok and prices.output_mtok and model.is_match(model.id):
+            if prices.input_mtok and model.is_match(model.id):
                 expected = listed(model.id, provider.id)
                 assert priced(model.id, MILLION, provider=provider.id).spend.dollars == expected
                 assert priced(f"{provider.id}/{model.id}", MILLION).spend.dollars == expected
