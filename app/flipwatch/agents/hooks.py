@@ -27,6 +27,8 @@ class HookMessage(Struct, Generic[OwnCounts], frozen=True):
     subagent: str = ""
     cwd: str = ""
     model: str = ""
+    provider: str = ""
+    tier: str = ""
     kind: CallKind = "main"
     id: str = ""
     """The id that the call has in the log, where the hook knows it."""

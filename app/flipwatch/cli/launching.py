@@ -86,5 +86,5 @@ def _check(job: Job, settings: Settings) -> None:
     if must_hold and not has_witness and (cause := job.agent.why_no_log(command, os.environ)):
         raise UserError(f"the budget cannot hold: {no_log_message(job.agent, cause)}")
     model = job.agent.model_in(command) if limits.budget_usd else None
-    if model and not PriceList(settings.models).describe(model, time.time()).rates:
+    if model and not PriceList(settings.models).knows(model, time.time()):
         raise UserError(f"--budget-usd cannot hold: no price is known for {model}; set one in flipwatch.toml")

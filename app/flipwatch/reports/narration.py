@@ -8,6 +8,7 @@ from flipwatch.model.events import BrakeChosen, Event, Outcome, PhaseChanged, Ro
 from flipwatch.model.limits import Limits
 from flipwatch.model.text import one_line, plain
 from flipwatch.model.units import counted, format_dollars, format_duration, format_size, format_stopwatch
+from flipwatch.reports import wording
 
 EXIT_STATUS: dict[Outcome, int] = {"failed": 1, "limit": 11, "oscillation": 12, "killed": 13}
 """Any other outcome is 0."""
@@ -46,7 +47,7 @@ def progress(state: RunState) -> str:
         if spend.is_output_estimate:
             parts += [f"{tokens} tokens ({_ONLY_OUTPUT})", "no dollars counted"]
         else:
-            parts += [f"{tokens} tokens ({spend.accuracy})", format_dollars(spend.dollars)]
+            parts += [f"{tokens} tokens ({spend.accuracy})", wording.cost(spend)]
     else:
         parts.append("no tokens measured")
     if spend.calls:

@@ -94,7 +94,7 @@ def admits(state: RunState, unanswered: Sequence[Alert], unconfirmed: Sequence[M
     """Whether a model call may start. If not, it waits: an alert is coming or is about to be answered."""
     if state.budget.blocking or any(alert.action != "warn" for alert in unanswered):
         return False
-    if state.limits.budget_usd and any(call.model not in state.spend.models for call in unconfirmed):
+    if state.limits.budget_usd and not all(map(state.spend.has_prices_for, unconfirmed)):
         return False  # its price is looked up when it is recorded
     return not (unconfirmed and copy(state).apply_all(unconfirmed).budget.blocking)
 

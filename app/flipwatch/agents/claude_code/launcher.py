@@ -9,8 +9,8 @@ import msgspec
 import psutil
 from psutil import Process
 
-from flipwatch.agents.claude_code.conversation import ApiUsage
 from flipwatch.agents.claude_code.format import ClaudeCodeFormat, config_folder
+from flipwatch.agents.claude_code.usage import ApiUsage
 from flipwatch.agents.command_line import CommandLine, Syntax
 from flipwatch.agents.launcher import CLOCK_SLACK_SECONDS, Launch, Launcher
 from flipwatch.agents.log_format import Environment, Session

@@ -120,9 +120,9 @@ class Codex(Launcher):
             given.agent_id or "",
             given.cwd,
             given.model,
-            "compaction" if "compact" in given.kind else "main",
-            given.response_id or "",
-            given.token_usage,
+            kind="compaction" if "compact" in given.kind else "main",
+            id=given.response_id or "",
+            usage=given.token_usage,
         )
 
     def why_no_log(self, command: CommandLine, environment: Environment) -> str:

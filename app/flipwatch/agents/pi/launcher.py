@@ -11,8 +11,8 @@ from psutil import Process
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
 from flipwatch.agents.launcher import Launch, Launcher
 from flipwatch.agents.log_format import Environment, Session
-from flipwatch.agents.pi.entries import Tokens
 from flipwatch.agents.pi.format import PiFormat
+from flipwatch.agents.pi.usage import Tokens
 
 _PICKING = ("--continue", "-c", "--resume", "-r", "--session")
 _SUBCOMMANDS = "install remove uninstall update list config auth mcp"

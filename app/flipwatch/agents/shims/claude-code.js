@@ -38,7 +38,8 @@ export function register(on) {
     try {
       return (result = yield* next(e))
     } finally {
-      await ask($, "after", { ...call, model: result?.usage?.model ?? e.model, usage: result?.usage })
+      const usage = result?.usage
+      await ask($, "after", { ...call, model: usage?.model ?? e.model, tier: usage?.speed ?? undefined, usage })
     }
   })
 

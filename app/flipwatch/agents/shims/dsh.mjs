@@ -10,10 +10,10 @@ export function apply(ctx) {
     headers.set(agent.session.header.id, agent.session.header)
     return next()
   })
-  ctx.on("llm/stream", async function* ({ sessionId, model, purpose }, next) {
+  ctx.on("llm/stream", async function* ({ sessionId, provider, model, purpose }, next) {
     const session = rootOf(sessionId)
     const kind = purpose ? (purpose.includes("compact") ? "compaction" : "side") : "main"
-    const call = { session, subagent: session === sessionId ? "" : sessionId, cwd: headers.get(session)?.cwd, model, kind }
+    const call = { session, subagent: session === sessionId ? "" : sessionId, cwd: headers.get(session)?.cwd, provider, model, kind }
     const { stop } = await ask("dsh", { event: "before", ...call })
     if (stop) throw new Error(stop)
     let usage

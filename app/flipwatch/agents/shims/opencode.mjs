@@ -1,5 +1,7 @@
 import { ask } from "./ask.mjs"
 
+const KINDS = { title: "side", compaction: "compaction" }
+
 export const Flipwatch = async ({ directory }) => {
   const parents = new Map(), calls = new Map()
   const rootOf = (id) => (parents.get(id) ? rootOf(parents.get(id)) : id)
@@ -12,7 +14,7 @@ export const Flipwatch = async ({ directory }) => {
 
   return {
     "chat.params": async ({ sessionID, agent, model }) => {
-      const call = { model: model.id, kind: { title: "side", compaction: "compaction" }[agent] ?? "main" }
+      const call = { model: model.id, provider: model.providerID, kind: KINDS[agent] ?? "main" }
       if (call.kind !== "side") calls.set(sessionID, call)
       await told
       const { stop } = await tell("before", sessionID, call)

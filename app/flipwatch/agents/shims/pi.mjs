@@ -1,8 +1,8 @@
 import { ask } from "./ask.mjs"
 
 export default function (pi) {
-  const tell = (event, ctx, more) =>
-    ask("pi", { event, session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, model: ctx.model?.id, ...more })
+  const tell = (event, { sessionManager, cwd, model }, more) =>
+    ask("pi", { event, session: sessionManager.getSessionId(), cwd, model: model?.id, provider: model?.provider, ...more })
 
   pi.on("session_start", async (_event, ctx) => void (await tell("hello", ctx)))
   pi.on("context", async (_event, ctx) => {

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 import psutil
+from msgspec.structs import replace
 
 from flipwatch.agents.hooks import Counts, HookMessage
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.log_format import Environment, Session
 from flipwatch.model.events import Event, ModelCall, Output, SessionStarted, Unmetered
+from flipwatch.model.usage import Usage, tier_named
 from flipwatch.processes.process_tree import is_alive
 from flipwatch.supervisor.metering.witnesses import Witnesses
 
@@ -64,17 +66,7 @@ class HookInbox:
             if message.usage is None or message.kind == "side":
                 continue
             if usage := message.usage.classes():
-                kind = "subagent" if message.subagent and message.kind == "main" else message.kind
-                call = ModelCall(
-                    at,
-                    message.id or uuid4().hex,
-                    message.session,
-                    message.model,
-                    usage,
-                    kind,
-                    message.subagent,
-                )
-                yield from self._witnesses.offer("hook", call)
+                yield from self._witnesses.offer("hook", _call(at, message, usage))
             elif not session.has_log:  # with a log, such calls are estimated from the transcript
                 session.empty_reports += 1
                 if session.empty_reports >= _EMPTY_REPORTS_OF_A_BLIND_HOOK:
@@ -99,6 +91,14 @@ class HookInbox:
             yield Output(
                 call.at, "notice", f"{hooked.agent.name} keeps no log, so its hook counts the calls."
             )
+
+
+def _call(at: float, message: HookMessage[Counts], usage: Usage) -> ModelCall:
+    kind = "subagent" if message.subagent and message.kind == "main" else message.kind
+    call = ModelCall(
+        at, message.id or uuid4().hex, message.session, message.model, usage, kind, message.subagent
+    )
+    return replace(call, provider=message.provider, tier=tier_named(message.tier))
 
 
 def _environment(process: psutil.Process) -> Environment:

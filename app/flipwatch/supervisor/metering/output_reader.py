@@ -26,7 +26,7 @@ _MAX_PARTIAL_TEXT_BYTES = 1 << 16
 _PARTIAL_LINE_SECONDS = 0.5
 _SAMPLE_BYTES, _SAMPLES = 4096, 8
 
-_ROW = re.compile(rb'^(?:[ \t]*|([^\n{]*+)(?=[^\n]*"usage"))(\{[^\n]*)\n?', re.MULTILINE)
+_ROW = re.compile(rb'^(?:[ \t]*|([^\n{]*+)(?=[^\n]*"usage))(\{[^\n]*)\n?', re.MULTILINE)
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 
 
@@ -75,7 +75,7 @@ class OutputReader:
                 self._notice_new_stream(row)
             if self._stream:
                 return [(self._stream[0], event) for event in _events(self._stream[1], row, now)]
-        events = _events(self._usage_lines, row, now) if b'"usage"' in row else ()
+        events = _events(self._usage_lines, row, now) if b'"usage' in row else ()
         return [(self._launched, event) for event in events] or None
 
     def _notice_new_stream(self, row: bytes) -> None:
@@ -102,7 +102,7 @@ def _events(decoder: Decoder[Any], row: bytes, now: float) -> Iterator[Event]:
 def split_rows(printed: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Pairs of some text and the row after it. Only a usage line may have other text before it."""
     start = 0
-    if b'"usage"' in printed:
+    if b'"usage' in printed:
         printed = _COLOUR.sub(b"", printed)
     for match in _ROW.finditer(printed) if b"{" in printed else ():
         yield printed[start : match.start()] + (match[1] + b"\n" if match[1] else b""), match[2]

@@ -61,6 +61,10 @@ class Witnesses:
 
     def offer(self, witness: Witness, call: ModelCall) -> Iterator[ModelCall]:
         """Hold a call back. If it has been counted already, and with less, it comes out again."""
+        if (logged := self._latest_logged.get(call.session)) and logged.call.model == call.model:
+            call = replace(
+                call, provider=call.provider or logged.call.provider, tier=call.tier or logged.call.tier
+            )
         sighting = self._sighting_of(witness, call)
         known = sighting.call
         accuracy = "exact" if call.accuracy == "exact" else known.accuracy
