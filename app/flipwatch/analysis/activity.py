@@ -43,6 +43,10 @@ class Activity(Copyable):
         if not self.prompts or prompt.digest != self.prompts[-1].digest:
             self.prompts.append(prompt)
 
+    def end_tools(self, lane: int) -> None:
+        for id in [id for id, call in self.running.items() if call.lane == lane]:
+            del self.running[id]
+
     def finish(self, call: ToolCall, result: ToolResult) -> Alert | None:
         if call.kind == "shell" and _TEST_COMMAND.search(call.target):
             self.last_test = ToolRun(call, result)

@@ -1,5 +1,6 @@
 """Follow the size of the main thread's prompt."""
 
+from copy import copy
 from typing import Literal
 
 from msgspec import Struct
@@ -99,3 +100,13 @@ class Context(Copyable):
         self.peak = max(size, self.peak or 0)
         self.model, self.pending_reset = call.model, None
         return point
+
+
+class Lanes(dict[int, Context]):
+    """The contexts of the agents that work beside the main one."""
+
+    def __missing__(self, lane: int) -> Context:
+        return self.setdefault(lane, Context())
+
+    def __copy__(self) -> "Lanes":
+        return Lanes({lane: copy(context) for lane, context in self.items()})

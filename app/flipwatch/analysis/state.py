@@ -9,7 +9,7 @@ from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.budget import Budget
 from flipwatch.analysis.checkpoint import Copyable
 from flipwatch.analysis.contents import Contents, names_a_file
-from flipwatch.analysis.context import Context
+from flipwatch.analysis.context import Context, Lanes
 from flipwatch.analysis.edits.files import Files, Moment
 from flipwatch.analysis.paths import Paths
 from flipwatch.analysis.spend import Spend
@@ -50,7 +50,10 @@ class RunState(Copyable):
         self.damaged_lines = 0
         self._paths = Paths()
         self.spend = Spend()
+        self.nested: dict[str, events.SessionStarted] = {}
+        """The sessions of agents that a tool started."""
         self.context = Context()
+        self.lanes = Lanes()
         self.contents = Contents()
         self.files = Files()
         self.activity = Activity()
@@ -112,7 +115,7 @@ class RunState(Copyable):
             case events.ToolResult():
                 self._tool_result(event)
             case events.Output():
-                if event.kind in _WRITTEN and not event.subagent:
+                if event.kind in _WRITTEN and not (event.subagent or event.lane):
                     self.contents.add(_WRITTEN[event.kind], written=event.size)
             case events.Edit():
                 self._edit(event)
@@ -133,6 +136,8 @@ class RunState(Copyable):
                 self.spend.describe(event)
             case events.SessionStarted():
                 self._session_started(event)
+            case events.Compaction(lane=lane) if lane:
+                self.lanes[lane].reset("compaction")
             case events.Compaction():
                 self.compactions.append((self.position, event))
                 self.context.reset("compaction")
@@ -174,17 +179,30 @@ class RunState(Copyable):
             self.alerts.append(replace(timed, spent=self.spent, dollars=self.spend.dollars))
 
     def _session_started(self, event: events.SessionStarted) -> None:
+        if event.parent:
+            self.nested[event.id] = event
+            return
         if event.id not in self.sessions:
             self.sessions[event.id] = event
-            self.context.reset("session")
-            self.activity.running.clear()
-        self.session, self.agent, self.cwd = event.id, event.agent, self.cwd or event.cwd
+            self._context_of(event).reset("session")
+            self.activity.end_tools(event.lane)
+        if not event.lane:
+            self.session, self.agent, self.cwd = event.id, event.agent, self.cwd or event.cwd
+
+    def _context_of(self, session: events.SessionStarted | None) -> Context:
+        return self.lanes[session.lane] if session and session.lane else self.context
 
     def _model_call(self, call: events.ModelCall) -> None:
+        if nested := self.nested.get(call.session):
+            kind = "subagent" if call.kind == "main" else call.kind
+            call = replace(call, kind=kind, subagent=call.subagent or nested.label)
         known = len(self.spend.calls)
         index = self.spend.add_call(call, self.position)
         if index == known and call.kind == "main" and call.prompt_size:
-            self.contents.send(self.context.add(call, index))
+            context = self._context_of(self.sessions.get(call.session))
+            point = context.add(call, index)
+            if context is self.context:
+                self.contents.send(point)
         self._check_spend()
 
     def _check_spend(self) -> None:
@@ -195,7 +213,7 @@ class RunState(Copyable):
     def _tool_result(self, result: events.ToolResult) -> None:
         if not (call := self.activity.running.pop(result.id, None)):
             return
-        if not call.subagent:
+        if not (call.subagent or call.lane):
             path = self.relative(call.target) if names_a_file(call) else ""
             self.contents.add_result(call, path, result.size)
         if alert := self.activity.finish(call, result):

@@ -9,6 +9,7 @@ from psutil import Process
 
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.log_format import Environment, Session
+from flipwatch.discovery.roster import Roster
 from flipwatch.discovery.running import RunningAgent, likely_sessions, running_agents
 from flipwatch.discovery.stragglers import Stragglers, may_start_an_agent
 from flipwatch.processes.process_tree import ProcessTree, is_alive
@@ -25,7 +26,12 @@ class SessionFinder:
     """
 
     def __init__(
-        self, processes: ProcessTree, known: Container[Session], interactive: bool, log_places: Environment
+        self,
+        processes: ProcessTree,
+        known: Container[Session],
+        roster: Roster,
+        interactive: bool,
+        log_places: Environment,
     ) -> None:
         self.log_places = log_places
         self.agents: list[RunningAgent] = []
@@ -39,7 +45,7 @@ class SessionFinder:
         self._strangers: set[RunningAgent] = set()
         self._members: list[Process] = []
         self._cost = self._changed_at = 0.0
-        self._known = known
+        self._known, self._roster = known, roster
         self._found: deque[tuple[Session, bool]] = deque()
         self._stragglers: Stragglers | None = None
         self.is_deserted = False
@@ -96,8 +102,12 @@ class SessionFinder:
         self._first = {running.agent: running for running in reversed(agents)} | self._first
         self.agents = agents
         self._ours.update(agents)
-        for agent, session in self._sessions({*earlier, *self.agents}):
-            self._matched[agent] = session
+        found = list(self._sessions({*earlier, *agents}))
+        self._matched |= found
+        owners = [*found, *((agent, own) for agent in agents if (own := self.session_of(agent)))]
+        for agent, session in sorted(owners, key=lambda pair: (pair[0].started, pair[0].process.pid)):
+            self._roster.claim(agent.process, session.id)
+        for agent, session in found:
             if session not in self._known:
                 self._found.append((session, agent.resumes or not agent.is_headless))
         if has_exited:

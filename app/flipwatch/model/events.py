@@ -34,6 +34,14 @@ class SessionStarted(Event, frozen=True):
     cwd: str = ""
     resumed: bool = False
     """It has a past that is not part of this run."""
+    lane: Count = 0
+    """Above 0 for an agent that works beside the main one, in a context of its own."""
+    parent: str = ""
+    """The session whose tool started this agent, and of which it counts as a subagent."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.agent} {self.id[-8:]}"
 
 
 class Prompt(Event, frozen=True):
@@ -101,6 +109,7 @@ class Output(Event, frozen=True):
     size: Count = 0
     """Characters before the text was abridged."""
     subagent: str = ""
+    lane: Count = 0
 
 
 class ToolCall(Event, frozen=True):
@@ -113,6 +122,7 @@ class ToolCall(Event, frozen=True):
     """Equal for calls with equal input."""
     size: Count = 0
     subagent: str = ""
+    lane: Count = 0
 
 
 class ToolResult(Event, frozen=True):
@@ -125,6 +135,8 @@ class ToolResult(Event, frozen=True):
 
 class Compaction(Event, frozen=True):
     """The main thread's history was summarised."""
+
+    lane: Count = 0
 
 
 class Change(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -110,7 +110,16 @@ def context_summary(state: RunState) -> str:
     facts = [f"{name} {format_size(size)}" for name, size in sizes.items() if size]
     if context.growth_per_call is not None:
         facts.append(f"+{format_size(context.growth_per_call)} a call")
-    return " · ".join(facts)
+    return " · ".join([*facts, *other_contexts(state)])
+
+
+def lane_name(lane: int) -> str:
+    return f"agent {lane + 1}"
+
+
+def other_contexts(state: RunState) -> list[str]:
+    sizes = ((lane, context.last) for lane, context in sorted(state.lanes.items()))
+    return [f"{lane_name(lane)} at {format_size(size)}" for lane, size in sizes if size]
 
 
 def net_diff(state: RunState) -> str:

@@ -9,6 +9,7 @@ from flipwatch.analysis.state import RunState
 from flipwatch.model import events
 from flipwatch.model.text import abridge, one_line, plain
 from flipwatch.model.units import format_clock
+from flipwatch.reports.wording import lane_name
 from flipwatch_widgets.drawing import Tone
 from flipwatch_widgets.output_log import Entry
 
@@ -73,7 +74,7 @@ class Transcript:
                 return _edit_entry(state, "Edit", self._positions[index], item)
             case events.Output():
                 label, tone, text_tone = _OUTPUTS[item.kind]
-                return entry(label, _branch(item.subagent) + plain(item.text).strip("\n"), tone, text_tone)
+                return entry(label, _branch(item, state) + plain(item.text).strip("\n"), tone, text_tone)
             case events.Prompt():
                 text = plain(abridge(item.text, _PROMPT_CHARACTERS)).strip()
                 return entry("Sent" if item.from_flipwatch else "You", text, "accent", "accent")
@@ -105,10 +106,10 @@ class Transcript:
         name = one_line(call.name, 80)
         label = name if len(name) <= _LABEL_CHARACTERS else _TOOL_LABELS[call.kind]
         if (edit := self._edits.get(call.id)) and edit[0] < state.position:
-            return _edit_entry(state, label, *edit, at=call.at)
+            return _edit_entry(state, label, *edit, at=call.at, branch=_branch(call, state))
         target = one_line(state.relative(call.target), 600)
         target = f"{name} {target}" if label == _TOOL_LABELS["other"] else target
-        entry = partial(Entry, format_clock(call.at), label, _branch(call.subagent) + target, "info")
+        entry = partial(Entry, format_clock(call.at), label, _branch(call, state) + target, "info")
         results = (result for at, result in reversed(self._results.get(call.id, [])) if at < state.position)
         if not (result := next(results, None)):
             return entry(note="…")
@@ -122,7 +123,9 @@ class Transcript:
         )
 
 
-def _edit_entry(state: RunState, label: str, position: int, edit: events.Edit, at: float = 0) -> Entry:
+def _edit_entry(
+    state: RunState, label: str, position: int, edit: events.Edit, at: float = 0, branch: str = ""
+) -> Entry:
     path, undoes = state.relative(edit.path), None
     if file := state.files.by_path.get(path):
         index = bisect_left(file.marks, position, key=lambda mark: mark.moment.position)
@@ -135,17 +138,27 @@ def _edit_entry(state: RunState, label: str, position: int, edit: events.Edit, a
     ]
     note = "  ".join(remark for remark in remarks if remark)
     tone: Tone = "warning" if undoes else "quiet"
-    return Entry(format_clock(at or edit.at), label, one_line(path, 600), "info", note=note, note_tone=tone)
+    return Entry(
+        format_clock(at or edit.at), label, branch + one_line(path, 600), "info", note=note, note_tone=tone
+    )
 
 
-def _branch(subagent: str) -> str:
-    return "↳ " if subagent else ""
+def _branch(event: events.Output | events.ToolCall, state: RunState) -> str:
+    is_an_agents = not isinstance(event, events.Output) or event.kind not in ("stdout", "stderr")
+    lane = f"[{lane_name(event.lane)}] " if state.lanes and is_an_agents else ""
+    return lane + ("↳ " if event.subagent else "")
 
 
 def _milestone(event: events.Event) -> str:
     match event:
+        case events.SessionStarted() if event.parent:
+            return f"↳ a tool started {event.agent}, session {event.id}"
+        case events.SessionStarted() if event.lane:
+            return f"{lane_name(event.lane)}: {event.agent}, session {event.id}"
         case events.SessionStarted():
             return f"session {event.id}"
+        case events.Compaction() if event.lane:
+            return f"▼ the history of {lane_name(event.lane)} was compacted"
         case events.Rotation():
             return f"↻ rotated: {event.reason}".removesuffix(": ")
         case events.PhaseChanged():

@@ -81,7 +81,7 @@ class ToolRuns:
                     run.end = event.at
                     if run.end - run.start < _INSTANT_SECONDS and run.kind != "edit":  # logged at its end
                         run.start = min(run.start, run.quiet_since)
-                case events.SessionStarted() | events.Prompt():
+                case events.SessionStarted(lane=0, parent="") | events.Prompt():
                     for run in self._open.values():
                         run.end = event.at
                     self._open.clear()

@@ -108,7 +108,7 @@ class Trees:
             if isinstance(event, SessionStarted) and event.cwd and not event.resumed:
                 self._agent_folder = Path(event.cwd).resolve()
                 tree = self._cover(self._agent_folder, at)
-                if tree is not self._home and not self._has_edits:
+                if tree is not self._home and not (self._has_edits or event.lane or event.parent):
                     self._home = tree
                     yield Moved(event.at, encodable(str(tree.root)))
             for place in _places_in(event):

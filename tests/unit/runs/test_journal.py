@@ -60,6 +60,17 @@ def test_a_version_1_journal_keeps_its_tiers_fees_and_logged_costs():
     assert (spend.call_count, spend.usage.input, spend.dollars) == (3, 2500, pytest.approx(14))
 
 
+def test_a_stored_run_of_several_agents_opens_whole():
+    """Never regenerate this file either."""
+    path = DATA / "journal/version-1-lanes.jsonl"
+    events = list(read_journal(path).read(final=True))
+    state = RunState().apply_all(events)
+
+    assert encode(events) == path.read_bytes().partition(b"\n")[2]
+    assert (list(state.sessions), state.context.peak, state.lanes[1].peak) == (["a", "b"], 10, 20)
+    assert [charge.call.kind for charge in state.spend.calls] == ["main", "main", "subagent"]
+
+
 @given(st.integers(VERSION_1.read_bytes().index(b"\n"), VERSION_1.stat().st_size - 2))
 def test_a_journal_cut_anywhere_opens_up_to_its_last_whole_event(tmp_path, size):
     cut = tmp_path / "cut.jsonl"

@@ -41,9 +41,11 @@ class RotationGain(Struct, frozen=True):
 
 def sessions(state: RunState) -> list[SessionCost]:
     spend = state.spend
-    shares = spend.shares(lambda call: call.session)
+    shares = spend.shares(
+        lambda call: nested.parent if (nested := state.nested.get(call.session)) else call.session
+    )
     contexts: dict[str, list[int]] = {}
-    for point in state.context.points:
+    for point in (point for context in (state.context, *state.lanes.values()) for point in context.points):
         contexts.setdefault(spend.calls[point.call].call.session, []).append(point.size)
     counted = spend.measured and spend.call_count is not None
     compared = []

@@ -27,7 +27,9 @@ class AttachedAgent(SupervisedAgent):
         self._terminal: Terminal | None = None
         if running:
             relatives = ProcessTree(running.process, include_root=True)
-            self.finder = SessionFinder(relatives, self.logs, interactive=True, log_places={})
+            self.finder = SessionFinder(
+                relatives, self.logs, self.logs.roster, interactive=True, log_places={}
+            )
             self.finder.accounted_for = {target.agent: target.session} if target.session else {}
             self.blind_spots = BlindSpots(self.finder, self.logs, hooked=())
             if not target.hands_off:

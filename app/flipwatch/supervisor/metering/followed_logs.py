@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flipwatch.agents.log_format import Session
+from flipwatch.discovery.roster import Roster
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Edit, Event, ModelCall, ModelDescribed, SessionStarted, Totals, Trouble
 from flipwatch.model.text import encodable
@@ -19,6 +20,7 @@ _QUIET_POLL_SECONDS = 0.5
 
 class FollowedLogs:
     def __init__(self) -> None:
+        self.roster = Roster()
         self._logs: dict[Session, _FollowedLog] = {}
         self._newest: _FollowedLog | None = None
 
@@ -44,10 +46,14 @@ class FollowedLogs:
             self._logs[session] = self._newest = _FollowedLog(session, since, may_have_past)
 
     def read(self, now: float, final: bool = False) -> Iterator[Event]:
-        for followed in self._logs.values():
+        for session, followed in self._logs.items():
             busy = followed is self._newest or now - followed.last_news < _BUSY_FOR_SECONDS
             if busy or final or abs(now - followed.last_read) > _QUIET_POLL_SECONDS:
-                yield from followed.read(now, final)
+                role, label = (
+                    self.roster.role_of(session.id),
+                    SessionStarted(0, session.id, session.format.name).label,
+                )
+                yield from filter(None, (role.cast(event, label) for event in followed.read(now, final)))
 
 
 class _FollowedLog:

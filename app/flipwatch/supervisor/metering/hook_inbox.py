@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from flipwatch.agents.hooks import Counts, HookMessage
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.log_format import Environment, Session
+from flipwatch.discovery.roster import Roster
 from flipwatch.model.events import Event, ModelCall, Output, SessionStarted, Unmetered
 from flipwatch.model.usage import Usage, tier_named
 from flipwatch.processes.process_tree import is_alive
@@ -36,8 +37,8 @@ class _HookedSession:
 class HookInbox:
     """`put` is for the loop, and all else for the thread that reads the agent."""
 
-    def __init__(self, witnesses: Witnesses) -> None:
-        self._witnesses = witnesses
+    def __init__(self, witnesses: Witnesses, roster: Roster) -> None:
+        self._witnesses, self._roster = witnesses, roster
         self._messages: deque[tuple[float, Launcher, HookMessage[Counts], psutil.Process]] = deque()
         self._sessions: dict[str, _HookedSession] = {}
 
@@ -61,6 +62,7 @@ class HookInbox:
                 self._sessions[message.session] = _HookedSession(
                     agent, process, _environment(process), message.cwd
                 )
+            self._roster.claim(process, message.session)
             session = self._sessions[message.session]
             session.process, session.is_awaited = process, not session.has_log
             if message.usage is None or message.kind == "side":
@@ -87,7 +89,8 @@ class HookInbox:
         """What must come before a call that no log has."""
         if (hooked := self._sessions.get(call.session)) and not (hooked.has_log or hooked.is_announced):
             hooked.is_announced = True
-            yield SessionStarted(call.at, call.session, hooked.agent.name, hooked.cwd)
+            lane, parent = self._roster.role_of(call.session)
+            yield SessionStarted(call.at, call.session, hooked.agent.name, hooked.cwd, False, lane, parent)
             yield Output(
                 call.at, "notice", f"{hooked.agent.name} keeps no log, so its hook counts the calls."
             )

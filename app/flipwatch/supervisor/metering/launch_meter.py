@@ -38,7 +38,7 @@ class RunMeters:
     witnesses: Witnesses = field(default_factory=Witnesses)
 
     def __post_init__(self) -> None:
-        self.hooks = HookInbox(self.witnesses)
+        self.hooks = HookInbox(self.witnesses, self.logs.roster)
 
 
 class LaunchMeter:
@@ -47,7 +47,9 @@ class LaunchMeter:
     def __init__(
         self, process: AgentProcess, agent: Launcher, launch: Launch, run: RunMeters, hooked: set[Launcher]
     ) -> None:
-        self.finder = SessionFinder(process.tree, run.logs, not process.pipes, launch.log_places)
+        self.finder = SessionFinder(
+            process.tree, run.logs, run.logs.roster, not process.pipes, launch.log_places
+        )
         self.blind_spots = BlindSpots(self.finder, run.logs, hooked)
         self._process, self._agent, self._run = process, agent, run
         self._output = OutputReader(process.pipes, agent, f"command-{process.pid}") if process.pipes else None
@@ -143,7 +145,13 @@ class LaunchMeter:
     def _look_for_logs(self) -> None:
         places = self.finder.log_places
         for id, agent in self._standby.awaited.items():
-            if session := agent.format.find(id, {**self._process.environment, **places}):
+            # In a script, its place among the other agents is known once its process has been found.
+            is_placed = (
+                self._agent is not GENERIC or id in self._run.logs.roster or self._standby.has_spent(id)
+            )
+            if (is_placed or self._process.has_ended) and (
+                session := agent.format.find(id, {**self._process.environment, **places})
+            ):
                 self._follow(session)
         for session in self._run.hooks.new_logs(places):
             self._follow(session)

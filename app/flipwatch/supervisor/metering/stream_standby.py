@@ -34,6 +34,9 @@ class StreamStandby:
         """The sessions whose logs have yet to be found."""
         return {id: held.agent for id, held in self._held.items()}
 
+    def has_spent(self, session_id: str) -> bool:
+        return bool(self._held[session_id].due)
+
     def expect(self, agent: Launcher, session_id: str) -> None:
         self._held[session_id] = _Held(agent)
 

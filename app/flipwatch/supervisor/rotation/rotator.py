@@ -125,5 +125,5 @@ class Rotator:
                     self._after_tools, self._step_had_tools = not late_usage, True
                 case ModelCall(kind="main"):
                     self._after_tools, self._step_had_tools = late_usage and self._step_had_tools, False
-                case Output(kind="reply", subagent=""):
+                case Output(kind="reply", subagent="", lane=0):
                     self._reply = event.text

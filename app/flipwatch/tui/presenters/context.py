@@ -8,6 +8,7 @@ from flipwatch.analysis.cost.model import Outlook, outlook
 from flipwatch.analysis.state import RunState
 from flipwatch.model.events import Event
 from flipwatch.model.units import counted, format_size
+from flipwatch.reports.wording import other_contexts
 from flipwatch_widgets.context_chart import ChartView, Level, Point
 
 _SAMPLES = 250
@@ -41,7 +42,7 @@ def chart_of(state: RunState, *, moving: bool) -> ChartView:
         resets=tuple(resets),
         projection=projection,
         summary=format_size(last) + growth,
-        outlook=_advice(ahead) if moving else (f"peak {format_size(peak)}",),
+        outlook=(*other_contexts(state), *(_advice(ahead) if moving else [f"peak {format_size(peak)}"])),
     )
 
 
