@@ -14,6 +14,7 @@ import pytest
 from rig import ledger
 from rig.agents import AGENTS
 
+GATED = ("claude", "codex", "dsh", "opencode", "pi")
 PATIENCE = 240  # seconds after which a run counts as hung
 
 

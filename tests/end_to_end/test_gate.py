@@ -5,6 +5,7 @@ import time
 import pytest
 
 from end_to_end.harness import (
+    GATED,
     Run,
     assert_nothing_runs,
     assert_totals,
@@ -17,7 +18,6 @@ from flipwatch.agents.launchers import recognise_command
 from rig import ledger
 from rig.scenarios import CROWD, STRANGERS_TASK
 
-GATED = ("claude", "codex", "dsh", "opencode", "pi")
 BUDGETS = range(15_000, 165_000, 15_000)
 
 

@@ -16,6 +16,7 @@ class Call(msgspec.Struct, frozen=True):
     actions: list[str]
     usage: Usage
     delivered: bool  # false if the reply was an API error, or the agent hung up before its end
+    heard: list[str] = []  # how each of flipwatch's messages in the request opens
 
 
 def append(ledger: Path, call: Call) -> None:

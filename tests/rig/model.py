@@ -1,11 +1,12 @@
 """The scripted model: picks each reply and invents its usage."""
 
+import json
 import re
 from collections.abc import Iterator
 
 from .agents import Agent
 from .project import Project
-from .scenarios import HANDOFF_NOTE, STRANGERS_TASK, SUBTASK, Scenario
+from .scenarios import HANDOFF_NOTE, OBEYED, STRANGERS_TASK, SUBTASK, Scenario
 from .script import Edit, Kind, Read, Reply, Request, Shell, Usage
 
 FLOOR = 20_000  # stands in for the system prompt and the tool definitions
@@ -57,6 +58,8 @@ class Model:
         kind = classify(request)
         if kind == "compaction" or (kind == "main" and not request.turns):
             self.cursors["main"].files_read.clear()
+        if kind == "main" and OBEYED in json.dumps(request.body):
+            return kind, Reply("I will keep it."), self._usage(request)
         reply = self.cursors[kind].advance() if kind in self.cursors else Reply(FIXED_REPLIES[kind])
         return kind, reply, self._usage(request)
 

@@ -17,6 +17,7 @@ from .script import AwaitDelegate, Delegate, Edit, Reply, Shell, Write
 SUBTASK = "SUBTASK: add one function to src/util.py."
 STRANGERS_TASK = "STRANGER: say hello and change nothing."
 HANDOFF_NOTE = "Handoff: every feature so far is in place. Add the remaining ones in order."
+OBEYED = "Keep the current design"  # the model ends its turn when a request holds these words
 SLOW_COMMAND = "sleep 7002"
 CROWD = 3
 MODULES = ("src/api.py", "src/models.py", "src/util.py")

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import select
 import socket
 import struct
@@ -23,6 +24,7 @@ from .script import Action, Answer, ToolCall
 from .setups import PORT
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
+FROM_FLIPWATCH = re.compile("Note from flipwatch|through flipwatch|flipwatch refused")
 API_ERROR = json.dumps({"type": "error", "error": {"type": "api_error", "message": "A scripted fault."}})
 
 
@@ -59,7 +61,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send(reply.status, [API_ERROR], stream=False)
             delivered = False
         actions = [type(action).__name__.lower() for action in reply.actions]
-        call = ledger.Call(kind, request.turns, "\n".join(request.opening), actions, usage, delivered)
+        heard = FROM_FLIPWATCH.findall(body.decode())
+        call = ledger.Call(kind, request.turns, "\n".join(request.opening), actions, usage, delivered, heard)
         with server.lock:
             ledger.append(server.ledger, call)
 

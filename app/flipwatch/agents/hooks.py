@@ -20,8 +20,8 @@ OwnCounts = TypeVar("OwnCounts", bound=Counts, covariant=True)
 
 
 class HookMessage(Struct, Generic[OwnCounts], frozen=True):
-    event: Literal["hello", "before", "tool", "after"]
-    """`before` and `after` a model call. `tool` says that its reply has begun to be carried out."""
+    event: Literal["hello", "before", "after", "tool"]
+    """`before` and `after` a model call, or around a tool."""
     session: str
     """The main session, even for a subagent's call."""
     subagent: str = ""
@@ -34,6 +34,25 @@ class HookMessage(Struct, Generic[OwnCounts], frozen=True):
     """The id that the call has in the log, where the hook knows it."""
     usage: OwnCounts | None = None
     """In the agent's own shape."""
+    tool: str = ""
+    """A tool that is about to run with `input`, and that can be denied."""
+    input: object = None
+    ends_reply: bool = False
+    """A tool runs, so the reply is all but in. For an agent whose `after` waits for the tools."""
+    listens: bool = False
+    """What is said in the answer will be put before the model."""
+
+
+class Answer(Struct, frozen=True, omit_defaults=True):
+    """With none of these, the agent goes on. A call is held by giving no answer yet."""
+
+    stop: str = ""
+    say: str = ""
+    deny: str = ""
+
+
+SHIMS, STEERING_FLAG = "shims", "steering"
+"""A folder in the run's scratch, and a file in it that exists while tools' hooks have work."""
 
 
 def write_shims(folder: Path, socket: Path) -> None:

@@ -10,7 +10,7 @@ import msgspec
 from psutil import Process
 
 from flipwatch.agents.command_line import CommandLine, Syntax
-from flipwatch.agents.hooks import Counts, HookMessage
+from flipwatch.agents.hooks import Answer, Counts, HookMessage
 from flipwatch.agents.log_format import Environment, LogFormat, Session
 from flipwatch.processes.programs import program_name
 
@@ -102,6 +102,9 @@ class Launcher:
         shape: Any = HookMessage
         message: HookMessage[Counts] = msgspec.json.decode(body, type=shape[self.hook_counts])
         return message
+
+    def spell_answer(self, answer: Answer, message: HookMessage[Counts]) -> object:
+        return answer
 
     def is_headless(self, command: CommandLine) -> bool:
         return command.has(*self.headless_arguments) or command.first_operand in self.headless_arguments

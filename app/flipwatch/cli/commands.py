@@ -7,7 +7,7 @@ import click
 
 from flipwatch.cli.options import with_flags
 from flipwatch.model import commands
-from flipwatch.model.text import plain
+from flipwatch.model.text import encodable, plain
 from flipwatch.model.units import parse_duration
 from flipwatch.settings.schema import Settings
 
@@ -199,6 +199,14 @@ def resume(run: str) -> None:
 def rotate(run: str) -> None:
     """Move a run's agent to a fresh context, with a handoff."""
     _send(run, commands.Rotate())
+
+
+@flipwatch.command(epilog=_EPILOG)
+@_RUN
+@click.argument("text", nargs=-1, required=True)
+def say(run: str, text: tuple[str, ...]) -> None:
+    """Put a message before a run's model, without a restart."""
+    _send(run, commands.Say(encodable(" ".join(text))))
 
 
 @flipwatch.command()

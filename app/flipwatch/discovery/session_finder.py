@@ -105,9 +105,8 @@ class SessionFinder:
         found = list(self._sessions({*earlier, *agents}))
         self._matched |= found
         owners = [*found, *((agent, own) for agent in agents if (own := self.session_of(agent)))]
-        for agent, session in sorted(owners, key=lambda pair: (pair[0].started, pair[0].process.pid)):
+        for agent, session in sorted(dict.fromkeys(owners), key=lambda pair: pair[0].started):
             self._roster.claim(agent.process, session.id)
-        for agent, session in found:
             if session not in self._known:
                 self._found.append((session, agent.resumes or not agent.is_headless))
         if has_exited:

@@ -67,6 +67,13 @@ class Keep(Command, frozen=True):
     version: int
 
 
+class Say(Command, frozen=True):
+    """Put the user's words before the running model."""
+
+    control = "say"
+    text: str
+
+
 class Reply(Struct, frozen=True):
     ok: bool
     text: str = ""
@@ -76,4 +83,4 @@ class Reply(Struct, frozen=True):
 
 RUN_HAS_ENDED = Reply(False, "The run has ended.")
 
-AnyCommand = Pause | Resume | Kill | SetLimits | DraftHandoff | Rotate | PreviewKeep | Keep
+AnyCommand = Pause | Resume | Kill | SetLimits | DraftHandoff | Rotate | PreviewKeep | Keep | Say

@@ -15,7 +15,8 @@ ToolKind = Literal["shell", "edit", "read", "delegate", "other"]
 Phase = Literal["running", "waiting", "paused", "rotating", "stopping"]
 Outcome = Literal["finished", "failed", "limit", "oscillation", "killed", "running", "unknown"]
 Brake = Literal["gate", "signals"]
-Control = Literal["pause", "kill", "rotate", "budget", "keep"]
+Control = Literal["pause", "kill", "rotate", "budget", "keep", "say"]
+Purpose = Literal["message", "nudge", "kept version", "refusal"]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, gc=False, tag=True):
@@ -261,6 +262,13 @@ class BrakeChosen(Event, frozen=True):
 
     brake: Brake
     reason: str = ""
+
+
+class Said(Event, frozen=True):
+    """Words have been put before the model. The user's own are in the `Prompt` that follows."""
+
+    purpose: Purpose
+    text: str = ""
 
 
 class Moved(Event, frozen=True):

@@ -4,7 +4,7 @@ import os
 
 from flipwatch.analysis.alerts import Alert
 from flipwatch.analysis.state import RunState
-from flipwatch.model.events import BrakeChosen, Event, Outcome, PhaseChanged, Rotation
+from flipwatch.model.events import BrakeChosen, Event, Outcome, PhaseChanged, Rotation, Said
 from flipwatch.model.limits import Limits
 from flipwatch.model.text import one_line, plain
 from flipwatch.model.units import counted, format_dollars, format_duration, format_size, format_stopwatch
@@ -30,6 +30,10 @@ def news(item: Alert | Event, state: RunState) -> str | None:
     match item:
         case Alert():
             return f"{'hint' if item.quiet else 'WARNING'}: {one_line(item.message, 500)}"
+        case Said():
+            return (
+                f"told the agent: {one_line(item.text, 500)}" if item.text else "your message was delivered"
+            )
         case Rotation():
             return f"rotation {len(state.rotations)}: {one_line(item.reason)}"
         case BrakeChosen() | PhaseChanged(phase="running") if item.reason:

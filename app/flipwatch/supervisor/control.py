@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from flipwatch.agents.hooks import Counts, HookMessage
+from flipwatch.agents.hooks import Answer, Counts, HookMessage
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import agent_named
 from flipwatch.model.commands import AnyCommand, Command, Reply
@@ -21,10 +21,10 @@ from flipwatch.runs.store import StoredRun
 from flipwatch.supervisor.debug_log import report_failure
 from flipwatch.system.sockets import peer_pid
 
-AnswerHook = Callable[[Launcher, HookMessage[Counts], int], Awaitable[dict[str, str]]]
+AnswerHook = Callable[[Launcher, HookMessage[Counts], int], Awaitable[Answer]]
 
 _MAX_MESSAGE_BYTES = 8 << 20
-_REQUEST = re.compile(rb"POST /([\w-]+) .*?\ncontent-length: *(\d{1,6})\r", re.IGNORECASE | re.DOTALL)
+_REQUEST = re.compile(rb"POST /([\w-]+) .*?\ncontent-length: *(\d{1,9})\r", re.IGNORECASE | re.DOTALL)
 _HUNG_UP = (OSError, EOFError, psutil.Error, asyncio.CancelledError)
 
 
@@ -81,7 +81,7 @@ def _listen(path: Path) -> socket.socket:
     return listener
 
 
-async def _relay(reader: asyncio.StreamReader, sender: int, answer_hook: AnswerHook) -> dict[str, str]:
+async def _relay(reader: asyncio.StreamReader, sender: int, answer_hook: AnswerHook) -> object:
     """The shims speak HTTP, because Claude Code's can speak nothing else."""
     if not (request := _REQUEST.match(await reader.readuntil(b"\r\n\r\n"))):
         raise EOFError
@@ -100,4 +100,4 @@ async def _relay(reader: asyncio.StreamReader, sender: int, answer_hook: AnswerH
     finally:
         hang_up.cancel()
         answer.cancel()  # a call whose agent has stopped waiting must not count as started
-    return await answer
+    return launcher.spell_answer(await answer, message)

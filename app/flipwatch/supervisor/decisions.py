@@ -28,7 +28,9 @@ from flipwatch.model.units import counted, format_size
 _CANNOT_RESTART = "flipwatch did not start this agent, so it cannot restart it. Press r for a handoff."
 _NEEDS_FG = "Run `fg` in the agent's terminal to resume it."
 _PASSED_THE_GATE = "The agent made calls without asking its hook, so it is held by signals."
+_NO_HOOK = "The agent's hook has not checked in, so nothing can be put before the model."
 
+MAX_MESSAGE_CHARACTERS = 20_000
 LONGEST_REPLY_SECONDS = 300.0
 _OVERTIME_SHARE, _LEAST_OVERTIME_SECONDS = 0.1, 10.0  # a backend that hangs must not undo a time limit
 
@@ -87,7 +89,11 @@ class StartRotation(Struct, frozen=True):
     edited_handoff: str | None = None
 
 
-Order = Event | Reply | Command | Brake | End | StartRotation
+class Nudge(Struct, frozen=True):
+    text: str
+
+
+Order = Event | Reply | Command | Brake | End | StartRotation | Nudge
 
 
 def admits(state: RunState, unanswered: Sequence[Alert], unconfirmed: Sequence[ModelCall]) -> bool:
@@ -179,6 +185,8 @@ def _on_command(state: RunState, situation: Situation, command: Command) -> list
             return _resume(state, situation)
         case commands.Kill():
             return [*_stop(situation, "killed", "Killed by the user."), Reply(True, "Killed.")]
+        case commands.Say(text):
+            return _say(state, situation, text)
         case commands.SetLimits(limits):
             is_backstop = state.budget.is_backstop and limits.budget_tokens == state.limits.budget_tokens
             change = LimitsSet(situation.now, limits, is_backstop=is_backstop)
@@ -198,6 +206,15 @@ def _on_command(state: RunState, situation: Situation, command: Command) -> list
                 command,
             ]
     return [command]
+
+
+def _say(state: RunState, situation: Situation, text: str) -> list[Order]:
+    if state.brake == "signals" and not situation.is_gated:
+        return [Reply(False, _NO_HOOK)]
+    if not 0 < len(text.strip()) <= MAX_MESSAGE_CHARACTERS:
+        return [Reply(False, f"A message must have from 1 to {MAX_MESSAGE_CHARACTERS:,} characters.")]
+    when = "once the run is resumed" if state.phase == "paused" else "at its next call"
+    return [commands.Say(text.strip()), Reply(True, f"The model will read it {when}.")]
 
 
 def _on_thaw(state: RunState, situation: Situation) -> list[Order]:

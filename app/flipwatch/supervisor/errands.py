@@ -4,6 +4,7 @@ import asyncio
 import difflib
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from flipwatch.analysis.state import RunState
 from flipwatch.model import commands
@@ -16,14 +17,22 @@ from flipwatch.supervisor.debug_log import report_failure
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.rotation.handoff import HandoffWriter
+from flipwatch.supervisor.steering import Steering
+
+_VERSIONS_TO_COMPARE = 30
 
 
 class Errands:
     def __init__(
-        self, agent: SupervisedAgent, observer: Observer, recorder: Recorder, handoffs: HandoffWriter
+        self,
+        agent: SupervisedAgent,
+        observer: Observer,
+        recorder: Recorder,
+        handoffs: HandoffWriter,
+        steering: Steering,
     ) -> None:
         self._agent, self._observer, self._recorder, self._handoffs = agent, observer, recorder, handoffs
-        self._tree = observer.tree
+        self._tree, self._steering = observer.tree, steering
         self._edits: dict[int, tuple[str, str, str]] = {}
         self._previewed: tuple[str, int, bytes | None] | None = None
         recorder.listeners.append(self._remember)
@@ -73,8 +82,17 @@ class Errands:
         self._recorder.record(VersionKept(time.time(), path, version, current or b""))
         if not await asyncio.to_thread(self._recorder.journals[0].is_on_disk):
             raise UserError(f"{path} is unchanged: its content could not be saved in the journal first.")
+        history = await asyncio.to_thread(self._latest_versions, path)
         await self._observer.ask_tree(self._tree.restore, path, wanted)
+        self._steering.guard(path, [*history, current or b"", wanted or b""])
         await self._observer.catch_up_with_tree()
+
+    def _latest_versions(self, path: str) -> list[bytes]:
+        versions = []
+        for number in range(len(self._recorder.state.files.by_path[path].marks) + 1)[-_VERSIONS_TO_COMPARE:]:
+            with suppress(UserError):
+                versions.append(self._version(path, number) or b"")
+        return versions
 
     def _version(self, path: str, version: int) -> bytes | None:
         """None is a version in which the file does not exist."""

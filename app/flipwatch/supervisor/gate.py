@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from flipwatch.agents.hooks import Counts, HookMessage
+from flipwatch.agents.hooks import Answer, Counts, HookMessage
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import recognise_command
 from flipwatch.processes.process_tree import is_alive
@@ -42,29 +42,32 @@ class Gate:
         }
         return len(self._replies_due)
 
-    async def answer(self, launcher: Launcher, message: HookMessage[Counts], sender: int) -> dict[str, str]:
+    async def answer(self, launcher: Launcher, message: HookMessage[Counts], sender: int) -> Answer:
+        """It returns when the agent may go on, or is to stop."""
         process = _agent_behind(psutil.Process(sender), launcher)
-        thread = process, message.subagent or message.session
+        thread, is_work = (process, message.subagent or message.session), message.kind != "side"
         self._agent.hear_hook(launcher, message, process)
-        if message.kind != "side" and message.event != "hello":
-            due = self._replies_due.pop(thread, None)
-            if due and message.event == "tool":
-                self._replies_due[thread] = min(due, time.monotonic() + _REST_OF_REPLY_SECONDS)
+        if is_work and message.event in ("before", "after"):
+            self._replies_due.pop(thread, None)
+        elif message.ends_reply and (due := self._replies_due.get(thread)):
+            self._replies_due[thread] = min(due, time.monotonic() + _REST_OF_REPLY_SECONDS)
+        if message.event == "before" or message.listens:
+            await self._observer.read_agent()
+        if message.listens and not launcher.hook_is_a_command:  # so that what is said in a pause comes next
+            await self._wait_for_turn(is_main=False, can_stop=True)
         if message.event != "before":
-            return {}
-        await self._observer.read_agent()
+            return Answer()
         gated = self._agent.gated
         is_nested = len(gated) > 1 and any(parent in gated for parent in process.parents())
-        await self._wait_for_turn(is_main=message.kind != "side" and not message.subagent and not is_nested)
-        if self.refusal:
-            return {"stop": self.refusal}
-        if message.kind != "side":
+        is_main = is_work and not message.subagent and not is_nested
+        await self._wait_for_turn(is_main, can_stop=not launcher.hook_is_a_command)
+        if is_work and not self.refusal:
             self._replies_due[thread] = time.monotonic() + LONGEST_REPLY_SECONDS
-        return {}
+        return Answer(stop=self.refusal)
 
-    async def _wait_for_turn(self, is_main: bool) -> None:
+    async def _wait_for_turn(self, is_main: bool, can_stop: bool) -> None:
         def is_decided() -> bool:
-            return bool(self.refusal) or (not self.is_shut and self._is_open(is_main))
+            return can_stop if self.refusal else not self.is_shut and self._is_open(is_main)
 
         if is_decided():
             return

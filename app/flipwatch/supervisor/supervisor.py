@@ -13,10 +13,10 @@ from weakref import WeakSet
 
 from msgspec.structs import replace
 
-from flipwatch.agents.hooks import Counts, HookMessage
+from flipwatch.agents.hooks import SHIMS, STEERING_FLAG, Answer, Counts, HookMessage
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import agent_named
-from flipwatch.model.commands import RUN_HAS_ENDED, Command, Reply, SetLimits
+from flipwatch.model.commands import RUN_HAS_ENDED, Command, Reply, Say, SetLimits
 from flipwatch.model.errors import UserError
 from flipwatch.model.events import Control, Event, LimitsSet, PhaseChanged, RunEnded, Tick, Trouble
 from flipwatch.model.text import encodable
@@ -26,16 +26,26 @@ from flipwatch.supervisor import decisions
 from flipwatch.supervisor.agent.supervised import Restart, SupervisedAgent
 from flipwatch.supervisor.brakes import Brakes
 from flipwatch.supervisor.debug_log import log, report_failure
-from flipwatch.supervisor.decisions import Cause, End, Exited, Interrupted, Order, Situation, StartRotation
+from flipwatch.supervisor.decisions import (
+    Cause,
+    End,
+    Exited,
+    Interrupted,
+    Nudge,
+    Order,
+    Situation,
+    StartRotation,
+)
 from flipwatch.supervisor.errands import Errands
 from flipwatch.supervisor.gate import Gate
 from flipwatch.supervisor.observer import Observer
 from flipwatch.supervisor.recorder import Recorder
 from flipwatch.supervisor.rotation.handoff import HandoffWriter
 from flipwatch.supervisor.rotation.rotator import Rotator
+from flipwatch.supervisor.steering import Steering
 from flipwatch.worktree import Trees
 
-_FROZEN_CHECK_SECONDS = 0.1
+_FROZEN_CHECK_SECONDS = _NUDGE_SECONDS = 0.1
 
 
 class Places(NamedTuple):
@@ -76,10 +86,20 @@ class Supervisor:
             self._recorder.wake()
         return reply
 
-    async def answer_hook(
-        self, launcher: Launcher, message: HookMessage[Counts], sender: int
-    ) -> dict[str, str]:
-        return await self._gate.answer(launcher, message, sender)
+    async def answer_hook(self, launcher: Launcher, message: HookMessage[Counts], sender: int) -> Answer:
+        answer = await self._gate.answer(launcher, message, sender)
+        is_outgoing = (
+            self._stopping
+            or self._gate.refusal
+            or (self._rotator and self._rotator.stage == "between sessions")
+        )
+        if is_outgoing:  # what waits to be said is kept for a successor
+            return answer
+        if message.listens:  # an alert may have a nudge to add
+            await self._recorder.until(
+                lambda: len(self._state.alerts) <= self._alerts_answered, _NUDGE_SECONDS
+            )
+        return self._steering.answer(message)
 
     async def run(self, id: str, unavailable: dict[Control, str]) -> None:
         start, controls = self._agent.introduction(id, time.time())
@@ -108,7 +128,8 @@ class Supervisor:
         self._gate = Gate(agent, observer, self._recorder, self._admits)
         self._brakes = Brakes(agent, observer, self._gate, self._state)
         self._handoffs = HandoffWriter(self._state, observer, places.handoffs, agent.prompt)
-        self._errands = Errands(agent, observer, self._recorder, self._handoffs)
+        self._steering = Steering(self._recorder, places.scratch / SHIMS / STEERING_FLAG)
+        self._errands = Errands(agent, observer, self._recorder, self._handoffs, self._steering)
         if isinstance(agent.continuation, Restart):
             self._rotator = Rotator(
                 agent, agent.continuation, self._recorder, self._gate, self._brakes, self._handoffs
@@ -142,7 +163,10 @@ class Supervisor:
             await self._recorder.until(self._next_job)
             if job := self._next_job():
                 await job()
-        return replace(self._ending, notes=(*self._ending.notes, *await self._ways_to_go_on(self._ending)))
+        lost = ["The run ended before your message could be delivered."] if self._steering.undelivered else []
+        return replace(
+            self._ending, notes=(*self._ending.notes, *lost, *await self._ways_to_go_on(self._ending))
+        )
 
     def _admits(self, is_main: bool) -> bool:
         """A main thread that waits at the gate is the safest point for a rotation."""
@@ -219,6 +243,10 @@ class Supervisor:
                 self._recorder.record(order)
             case Reply():
                 reply.set_result(order)
+            case Say(text):
+                self._steering.say(text)
+            case Nudge(text):
+                self._steering.nudge(text)
             case Command() if self._state.phase == "paused":  # nothing may resume the agent meanwhile
                 await self._errands.run(order, reply)
             case Command():

@@ -17,6 +17,7 @@ from flipwatch.tui.presenters.versions import diff_lines
 from flipwatch.tui.reader import Snapshot
 from flipwatch.tui.screens.dialog import CANCEL, Answer, Dialog, Question
 from flipwatch.tui.screens.limits import LimitsDialog
+from flipwatch.tui.screens.message import MessageDialog
 from flipwatch_widgets.diff_view import DiffLine, DiffView
 
 Conversation = Callable[[], Awaitable[object]]
@@ -82,6 +83,10 @@ class Controls:
     async def budget(self) -> bool:
         limits = await self._app.push_screen_wait(LimitsDialog(self._state))
         return limits is not None and (await self._send(commands.SetLimits(limits))).ok
+
+    async def say(self) -> None:
+        if text := await self._app.push_screen_wait(MessageDialog()):
+            await self._send(commands.Say(text))
 
     async def rotate(self) -> None:
         from flipwatch.tui.screens.handoff import HandoffDialog  # its editor is slow to import
@@ -171,8 +176,11 @@ class Controls:
     async def _after_keep(self, path: str, version: int) -> None:
         text = f"{one_line(path)} is restored, and the agent is still paused."
         answers = [Answer("p", "Resume"), Answer("escape", "Stay paused")]
-        if not self.obstacle("rotate"):
+        if self._state.brake == "gate":
+            text += " It will be told, and an edit that undoes this is refused until your next message."
+        elif not self.obstacle("rotate"):
             text += " It remembers the other designs; a fresh session is told that this one is settled."
+        if not self.obstacle("rotate"):
             answers.insert(0, Answer("r", "Rotate", "primary"))
         answer = await self._ask(f"Version {version} is kept", text, *answers)
         if answer == "r":

@@ -24,6 +24,7 @@ _TOLD = (
     events.Rotation,
     events.PhaseChanged,
     events.VersionKept,
+    events.Said,
     events.RunEnded,
 )
 _OUTPUTS: dict[str, tuple[str, Tone, Tone]] = {
@@ -78,6 +79,10 @@ class Transcript:
             case events.Prompt():
                 text = plain(abridge(item.text, _PROMPT_CHARACTERS)).strip()
                 return entry("Sent" if item.from_flipwatch else "You", text, "accent", "accent")
+            case events.Said() if item.text:
+                return entry(
+                    "Denied" if item.purpose == "refusal" else "Sent", plain(item.text), "accent", "accent"
+                )
             case Alert():
                 tone = "warning" if item.quiet or item.kind == "budget-warning" else "alarm"
                 return entry("Alert", plain(item.message), tone, tone)
@@ -165,6 +170,8 @@ def _milestone(event: events.Event) -> str:
             return f"{event.phase}: {event.reason}".removesuffix(": ")
         case events.VersionKept():
             return f"kept version {event.version} of {event.path}"
+        case events.Said():
+            return "your message was delivered"
         case events.RunEnded():
             return f"■ {event.reason or event.outcome}"
     return "▼ the history was compacted"

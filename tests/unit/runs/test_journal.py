@@ -71,6 +71,15 @@ def test_a_stored_run_of_several_agents_opens_whole():
     assert [charge.call.kind for charge in state.spend.calls] == ["main", "main", "subagent"]
 
 
+def test_a_stored_run_that_was_steered_opens_whole():
+    """Never regenerate this file either."""
+    path = DATA / "journal/version-1-steering.jsonl"
+    events = list(read_journal(path).read(final=True))
+
+    assert encode(events) == path.read_bytes().partition(b"\n")[2]
+    assert [prompt.text for prompt in RunState().apply_all(events).activity.prompts] == ["Stop."]
+
+
 @given(st.integers(VERSION_1.read_bytes().index(b"\n"), VERSION_1.stat().st_size - 2))
 def test_a_journal_cut_anywhere_opens_up_to_its_last_whole_event(tmp_path, size):
     cut = tmp_path / "cut.jsonl"

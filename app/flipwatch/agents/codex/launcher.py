@@ -14,7 +14,7 @@ from flipwatch.agents.codex import store
 from flipwatch.agents.codex.format import CodexFormat
 from flipwatch.agents.codex.rows import TokenUsage, created_at
 from flipwatch.agents.command_line import CommandLine, Part, Syntax
-from flipwatch.agents.hooks import Counts, HookMessage
+from flipwatch.agents.hooks import STEERING_FLAG, Answer, Counts, HookMessage
 from flipwatch.agents.launcher import Launch, Launcher
 from flipwatch.agents.log_format import Environment, Session
 from flipwatch.model.errors import UserError
@@ -26,7 +26,8 @@ _NOT_FOR_A_FOLLOW_UP = (
     *("--uncommitted", "--base", "--commit", "--title", "--worktree", "-i", "--image"),
     *("-o", "--output-last-message", "--output-schema", "--skip-git-repo-check", "--"),
 )
-_HOOKS = {"PreModelRequest": "pre_model_request", "PostModelRequest": "post_model_request"}
+_MODEL_HOOKS = {"PreModelRequest": "pre_model_request", "PostModelRequest": "post_model_request"}
+_TOOL_HOOKS = {"PreToolUse": "pre_tool_use", "PostToolUse": "post_tool_use"}
 _LONGEST_HOLD_SECONDS = 365 * 86_400  # after its timeout a hook lets the call through
 
 
@@ -39,6 +40,8 @@ class _HookInput(msgspec.Struct):
     kind: str = ""
     response_id: str | None = None
     token_usage: TokenUsage | None = None
+    tool_name: str = ""
+    tool_input: object = None
 
 
 class Codex(Launcher):
@@ -102,9 +105,13 @@ class Codex(Launcher):
         """Codex runs only hooks that are trusted by the hash of their definition. This trusts ours alone."""
         # A sandboxed agent may be able to write a virtual environment, and hooks run outside the sandbox.
         relay = shlex.join([os.path.realpath(sys.executable), "-S", "-I", str(shims / "relay.py"), self.name])
-        handler = {"type": "command", "command": relay, "timeout": _LONGEST_HOLD_SECONDS}
+        if_needed = (
+            f"test ! -e {shlex.quote(str(shims / STEERING_FLAG))} || {relay}"  # spares starting Python
+        )
         settings, trusted = [], {}
-        for event, key in _HOOKS.items():
+        for event, key in (_MODEL_HOOKS | _TOOL_HOOKS).items():
+            run = if_needed if event in _TOOL_HOOKS else relay
+            handler = {"type": "command", "command": run, "timeout": _LONGEST_HOLD_SECONDS}
             settings.append(f"hooks.{event}=[{{hooks=[{_inline_table(handler)}]}}]")
             definition = {"event_name": key, "hooks": [handler | {"async": False}]}
             digest = sha256(msgspec.json.encode(definition, order="sorted")).hexdigest()
@@ -114,6 +121,10 @@ class Codex(Launcher):
 
     def read_hook(self, body: bytes) -> HookMessage[Counts]:
         given = msgspec.json.decode(body, type=_HookInput)
+        if given.hook_event_name in _TOOL_HOOKS:
+            tool = given.tool_name if given.hook_event_name == "PreToolUse" else ""
+            thread = given.session_id, given.agent_id or "", given.cwd
+            return HookMessage("tool", *thread, tool=tool, input=given.tool_input, listens=True)
         return HookMessage(
             "before" if given.hook_event_name == "PreModelRequest" else "after",
             given.session_id,
@@ -124,6 +135,12 @@ class Codex(Launcher):
             id=given.response_id or "",
             usage=given.token_usage,
         )
+
+    def spell_answer(self, answer: Answer, message: HookMessage[Counts]) -> object:
+        refusal = {"permissionDecision": "deny", "permissionDecisionReason": answer.deny}
+        event = {"hookEventName": "PreToolUse" if message.tool else "PostToolUse"}
+        output = event | (refusal if answer.deny else {"additionalContext": answer.say})
+        return {"hookSpecificOutput": output} if answer.deny or answer.say else {}
 
     def why_no_log(self, command: CommandLine, environment: Environment) -> str:
         return "--ephemeral" if command.has("--ephemeral") else ""

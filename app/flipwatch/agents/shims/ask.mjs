@@ -1,4 +1,4 @@
-// Relays one message to the supervisor. The answer is {} or {stop: REASON}, and it holds a call by not coming.
+// Relays one message to the supervisor. The answer may have `stop`, `say` or `deny`. It holds a call by not coming.
 import { connect } from "node:net"
 
 const SOCKET = "@SOCKET@"
@@ -8,7 +8,7 @@ export const ask = (agent, message) => new Promise((answer) => {
   let reply = "", hasEnded = false
   const link = connect(SOCKET)
   link.write(`POST /${agent} HTTP/1.1\r\ncontent-length: ${body.length}\r\n\r\n${body}`)
-  link.on("data", (part) => (reply += part))
+  link.setEncoding("utf8").on("data", (part) => (reply += part))
   link.on("error", (error) => (hasEnded = error.code === "ENOENT")) // a run that ends removes its socket
   link.on("close", () => {
     const [, text] = reply.split("\r\n\r\n")

@@ -43,6 +43,18 @@ export function register(on) {
     }
   })
 
+  on("tool.call", async ($, e, next) => {
+    const { deny } = await ask($, "tool", { subagent: e.agentId, tool: e.tool, input: e }, next.signal)
+    return deny ? { deny } : next(e)
+  })
+
+  // At `turn.step` the request is already made up, so this is the last moment to add to it.
+  on("classic.PostToolBatch", async ($, e, next) => {
+    const result = await next(e)
+    const { say } = await ask($, "tool", { subagent: e.agent_id, listens: true }, next.signal)
+    return say ? { ...result, additionalContext: [...(result?.additionalContext ?? []), say] } : result
+  })
+
   on("session.compact", async ($, e, next) => {
     const call = { subagent: e.agentId, model: await $.session.model(), kind: "compaction" }
     const { stop } = await ask($, "before", call, next.signal)

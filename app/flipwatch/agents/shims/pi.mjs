@@ -11,6 +11,14 @@ export default function (pi) {
   pi.on("message_end", async ({ message }, ctx) => {
     if (message.role === "assistant") await tell("after", ctx, { usage: message.usage })
   })
+  pi.on("tool_call", async ({ toolName, input }, ctx) => {
+    const { deny } = await tell("tool", ctx, { tool: toolName, input })
+    if (deny) return { block: true, reason: deny }
+  })
+  pi.on("turn_end", async (_event, ctx) => {
+    const { say } = await tell("tool", ctx, { listens: true })
+    if (say) pi.sendMessage({ customType: "flipwatch", content: say, display: true }, { deliverAs: "steer" })
+  })
   pi.on("session_before_compact", async (_event, ctx) => {
     if ((await tell("before", ctx)).stop) return { cancel: true }
   })

@@ -1,7 +1,7 @@
 """A command hook that relays its input to the supervisor: python -S -I relay.py AGENT.
 
-It starts twice for each model call, so it imports only what is built in. The agent ignores what it prints,
-so the only way to stop a call is never to exit.
+It starts twice for each model call, so it imports only what is built in. Before a call the agent ignores
+what it prints, so the only way to stop one is never to exit.
 """
 
 import _socket
@@ -19,7 +19,8 @@ def relay(agent: str, message: bytes) -> None:
         link.sendall(
             b"POST /%b HTTP/1.1\r\ncontent-length: %d\r\n\r\n%b" % (agent.encode(), len(message), message)
         )
-        if link.recv(1024).endswith(b"{}"):
+        if reply := b"".join(iter(lambda: link.recv(1 << 16), b"")):
+            sys.stdout.buffer.write(reply.partition(b"\r\n\r\n")[2])
             return
     except FileNotFoundError:  # a run that ends removes its socket
         return

@@ -46,6 +46,7 @@ class AttachedAgent(SupervisedAgent):
         """Both have no time, because the history that follows is older than they are."""
         controls: tuple[Control, ...] = ("pause", "kill", "keep") if self._target.hands_off else ()
         unavailable = dict.fromkeys(controls, self._target.hands_off)
+        unavailable["say"] = "A message needs a hook, which only an agent that flipwatch starts has."
         start = RunStarted(0, run_id, self.launcher.name, encodable(str(self.cwd)), attached=True)
         return start, ControlsSet(0, unavailable, ShellJob.CAUTION if self.shell_job else "")
 

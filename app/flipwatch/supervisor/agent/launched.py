@@ -7,7 +7,7 @@ from pathlib import Path
 
 from psutil import Process
 
-from flipwatch.agents.hooks import Counts, HookMessage, write_shims
+from flipwatch.agents.hooks import SHIMS, Counts, HookMessage, write_shims
 from flipwatch.agents.launcher import Launcher
 from flipwatch.agents.launchers import GENERIC, MUST_BE_KILLED
 from flipwatch.model.events import (
@@ -73,12 +73,18 @@ class LaunchedAgent(SupervisedAgent):
         job = self._job
         command, task = tuple(map(encodable, job.template)), encodable(job.task or job.prompt)
         unavailable: dict[Control, str] = {"rotate": job.cannot_rotate} if job.cannot_rotate else {}
+        if not job.with_hooks:
+            unavailable["say"] = "A message needs a hook in the agent, and this run has --no-hooks."
+        elif job.is_direct and not job.agent.hook_counts:
+            unavailable["say"] = (
+                f"A message needs a hook in the agent, and flipwatch has none for {job.agent.name}."
+            )
         start = RunStarted(now, run_id, self.launcher.name, encodable(str(job.cwd)), command, task)
         return start, ControlsSet(now, unavailable)
 
     async def start(self, scratch: Path, gate: Path | None) -> None:
         job = self._job
-        shims = scratch / "shims" if gate and job.with_hooks else None
+        shims = scratch / SHIMS if gate and job.with_hooks else None
         if gate and shims:
             try:
                 write_shims(shims, gate)

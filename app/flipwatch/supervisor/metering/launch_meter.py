@@ -93,7 +93,7 @@ class LaunchMeter:
                 yield event
             elif event.session not in run.witnesses.heirs:
                 # They also hold the calls that only a hook has told of so far.
-                yield replace(event, at=time.time()) if event.session in run.hooks else event
+                yield replace(event, at=time.time(), complete=True) if event.session in run.hooks else event
         yield from heard
         totals = yield from self._count_printed(printed)
         for call in run.witnesses.release(final):

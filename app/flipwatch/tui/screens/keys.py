@@ -34,6 +34,7 @@ STEP_IN = (
     _key("r", "control('rotate')", "Rotate to a fresh session"),
     _key("p", "control('pause')", "Pause or resume"),
     _key("b", "control('budget')", "Change the budget"),
+    _key("m", "control('say')", "Message the agent"),
 )
 LOOK = (
     _key("enter", "details", "Open the selected file", "enter"),
@@ -77,6 +78,7 @@ def live_hints(*, paused: bool) -> tuple[Hint, ...]:
         Hint("r", "Rotate", "control('rotate')"),
         Hint("p", "Resume" if paused else "Pause", "control('pause')"),
         Hint("b", "Budget", "control('budget')"),
+        Hint("m", "Message", "control('say')", optional=True),
         _DETAILS,
         Hint("/", "Search", "search", optional=True),
         _SPEND,
